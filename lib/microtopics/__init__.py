@@ -1,0 +1,1 @@
+"""Topic discovery for microblog posts on Apache Spark and Delta Lake."""

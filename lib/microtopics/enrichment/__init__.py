@@ -1,0 +1,1 @@
+"""What surrounds a post: linked pages, hashtag chatter and named entities."""

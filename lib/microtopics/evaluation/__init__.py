@@ -1,0 +1,1 @@
+"""Comparisons of models, clusterers and facets on labelled posts."""

@@ -1,0 +1,1 @@
+"""The topic model's mathematics, on arrays. No Spark."""

@@ -1,0 +1,1 @@
+"""The store: Delta tables, runs and the files beside them."""

@@ -1,0 +1,1 @@
+"""Measures of clusterings and topics. No Spark."""

@@ -1,0 +1,1 @@
+"""The HTML report and printed topics, from plain records. No Spark."""

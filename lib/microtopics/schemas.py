@@ -1,0 +1,148 @@
+"""The columns of every table, and of the DataFrames that pass between packages."""
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import (
+    ArrayType,
+    BooleanType,
+    DataType,
+    DateType,
+    DoubleType,
+    IntegerType,
+    LongType,
+    MapType,
+    StringType,
+    StructField,
+    StructType,
+    TimestampType,
+)
+
+STRING, INT, LONG, DOUBLE = StringType(), IntegerType(), LongType(), DoubleType()
+BOOLEAN, DATE, TIME, STRINGS = BooleanType(), DateType(), TimestampType(), ArrayType(StringType())
+
+
+def struct(*bases: StructType, **columns: DataType) -> StructType:
+    inherited = [field for base in bases for field in base.fields]
+    return StructType(inherited + [StructField(name, kind) for name, kind in columns.items()])
+
+
+def conform(frame: DataFrame, schema: StructType) -> DataFrame:
+    """Exactly the schema's columns, in its order and types. A column that the frame lacks is null."""
+    present = set(frame.columns)
+    # One round trip to the JVM, where Column objects take several each.
+    return frame.selectExpr(
+        *(
+            f"CAST({field.name if field.name in present else 'NULL'} AS {field.dataType.simpleString()}) "
+            f"AS {field.name}"
+            for field in schema.fields
+        )
+    )
+
+
+def empty(spark: SparkSession, schema: StructType) -> DataFrame:
+    """No rows, in a form that the optimiser removes from a plan."""
+    return conform(spark.range(0, 0, 1, 1).where(F.lit(False)).select(), schema)
+
+
+ENTITIES = ArrayType(struct(type=STRING, entity=STRING))
+CARDS = ArrayType(struct(url=STRING, title=STRING, description=STRING))
+
+# A post as its source gave it.
+READ_POSTS = struct(
+    id=STRING,
+    author=STRING,
+    created_at=TIME,
+    edited_at=TIME,
+    text=STRING,
+    language=STRING,
+    parent_id=STRING,
+    conversation_id=STRING,  # the export's own thread id
+    repost_of=STRING,
+    urls=STRINGS,
+    cards=CARDS,
+    entities=ENTITIES,
+    source=STRING,
+)
+
+# Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
+# $cashtags in the order written. A post outside any thread has its own id as `thread_id`.
+POSTS = struct(
+    READ_POSTS,
+    day=DATE,
+    thread_id=STRING,
+    hashtags=STRINGS,
+    terms=STRINGS,
+    fingerprint=LONG,  # shared by copies and reposts; null for a post without words
+)
+
+# What the model reads: one row per post. Arrays are empty, never null.
+ENRICHED = struct(
+    id=STRING,
+    author=STRING,
+    created_at=TIME,
+    day=DATE,
+    parent_id=STRING,
+    thread_id=STRING,
+    in_thread=BOOLEAN,  # has a row in thread_posts
+    kept=BOOLEAN,  # false for a reply that cleaning found off topic
+    repeats_words=BOOLEAN,  # an earlier post has the same words
+    repeats_pages=BOOLEAN,  # an earlier post has the same words and the same pages
+    terms=STRINGS,
+    hashtag_terms=STRINGS,
+    page_terms=STRINGS,
+    entities=ENTITIES,
+)
+
+REJECTS = struct(source=STRING, record=STRING, reason=STRING)
+DELETIONS = struct(id=STRING, source=STRING)
+WORDS = struct(term=STRING, word=STRING, count=LONG)
+
+PAGES = struct(
+    url=STRING,
+    final_url=STRING,  # where redirects ended; never null
+    status=STRING,  # "ok", or why there is no text
+    title=STRING,
+    text=STRING,
+    origin=STRING,  # file, fetch or card
+    fetched_at=TIME,
+    retry_at=TIME,
+)
+URL_TERMS = struct(url=STRING, rank=INT, term=STRING, tfidf=DOUBLE)
+URL_VARIANCE = struct(url=STRING, shares=LONG, variance=DOUBLE)
+
+HASHTAG_DAYS = struct(hashtag=STRING, day=DATE, posts=LONG)
+HASHTAG_RECENCY = struct(hashtag=STRING, sigma=DOUBLE, from_urls=BOOLEAN)
+HASHTAG_TERMS = struct(hashtag=STRING, day=DATE, rank=INT, term=STRING, tts=DOUBLE)
+
+POST_ENTITIES = struct(id=STRING, type=STRING, entity=STRING, source=STRING)
+
+THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN)
+THREAD_TOPICS = struct(thread_id=STRING, topic=INT)
+
+TOPICS = struct(topic=INT, name=STRING, posts=LONG, share=DOUBLE, auxiliary_share=DOUBLE, first_run=INT)
+TOPIC_TERMS = struct(
+    topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE
+)
+TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE)
+POST_TOPICS = struct(
+    id=STRING,
+    day=DATE,
+    topic=INT,
+    probability=DOUBLE,
+    next_topics=ArrayType(INT),
+    next_probabilities=ArrayType(DOUBLE),
+    fits=BOOLEAN,
+    reason=STRING,  # why `topic` is null
+)
+
+RUNS = struct(
+    run=INT,
+    command=STRING,
+    finished_at=TIME,
+    format_version=INT,
+    settings=STRING,
+    versions=MapType(STRING, LONG),
+    counts=MapType(STRING, LONG),
+    seconds=MapType(STRING, DOUBLE),
+    state=STRING,
+)

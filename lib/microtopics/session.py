@@ -1,0 +1,132 @@
+"""The Spark session: the active one where there is one, else a local one with Delta."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+
+from pyspark.sql import DataFrame, SparkSession
+
+from microtopics.errors import UserError
+
+Hold = Callable[[DataFrame], DataFrame]
+"""Computes a DataFrame once, for several uses. A store holds it in files, which serverless compute allows."""
+
+OLDEST_JAVA = 17
+DELTA = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+# Delta's jars ask for these, and Spark already has them.
+_IN_SPARK = (
+    "org.apache.hadoop:hadoop-client-api",
+    "org.apache.hadoop:hadoop-client-runtime",
+    "org.apache.parquet:parquet-hadoop",
+    "org.apache.logging.log4j:log4j-api",
+    "org.apache.logging.log4j:log4j-core",
+    "org.apache.logging.log4j:log4j-slf4j2-impl",
+    "org.roaringbitmap:RoaringBitmap",
+    "org.slf4j:slf4j-api",
+    "com.fasterxml.jackson.core:jackson-annotations",
+    "com.fasterxml.jackson.core:jackson-core",
+    "com.fasterxml.jackson.core:jackson-databind",
+    "com.fasterxml.jackson.datatype:jackson-datatype-jdk8",
+)
+
+
+def hold_in_memory(frame: DataFrame) -> DataFrame:
+    """The hold for work without a store. It cuts the plan's lineage, which iterative jobs need."""
+    return frame.localCheckpoint()
+
+
+def parallelism(spark: SparkSession) -> int:
+    """How many tasks to spread even work over. Spark Connect cannot count cores, so ask the settings."""
+    partitions = spark.conf.get("spark.sql.shuffle.partitions") or ""
+    return int(partitions) if partitions.isdigit() else 200  # Databricks may say "auto"
+
+
+def get_spark(
+    options: Mapping[str, str] | None = None, packages: Sequence[str] = (), brief: bool = False
+) -> SparkSession:
+    """Reuse the active session, join the one that spark-submit or SPARK_REMOTE set up, or start one.
+
+    `packages` are Maven coordinates to load beside Delta's. `brief` says that the work is small: the JVM then
+    skips its optimising compiler, which would cost more than it wins.
+    """
+    if active := SparkSession.getActiveSession():
+        return active
+    if "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ:
+        return SparkSession.builder.getOrCreate()
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        return _submitted_session(options or {})
+    check_java()
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    chosen = {**local_options(packages, brief), **(options or {})}
+    return SparkSession.builder.config(map=dict(chosen)).getOrCreate()
+
+
+def delta_package() -> str:
+    spark_line = ".".join(metadata.version("pyspark").split(".")[:2])
+    return f"io.delta:delta-spark_{spark_line}_2.13:{metadata.version('delta-spark')}"
+
+
+def local_options(packages: Sequence[str] = (), brief: bool = False) -> dict[str, str]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return {
+        **DELTA,
+        **_single_machine_options(cores),
+        "spark.master": f"local[{cores}]",
+        "spark.app.name": "microtopics",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": f"{max(3, cores)}g",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC" + (" -XX:TieredStopAtLevel=1" if brief else ""),
+        "spark.jars.packages": ",".join([delta_package(), *packages]),
+        "spark.jars.excludes": ",".join(_IN_SPARK),
+        "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "ERROR",
+    }
+
+
+def _single_machine_options(cores: int) -> dict[str, str]:
+    return {
+        "spark.sql.shuffle.partitions": str(cores),
+        "spark.databricks.delta.snapshotPartitions": "1",
+        # Recording each column's call site costs several round trips to the JVM.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+    }
+
+
+def _submitted_session(options: Mapping[str, str]) -> SparkSession:
+    spark = SparkSession.builder.config(map={**DELTA, **options}).getOrCreate()
+    context = spark.sparkContext
+    if "delta" not in context.getConf().get("spark.jars", "") and not _has_delta_on_class_path(spark):
+        raise UserError(f"Spark has no Delta Lake. Add this to spark-submit: --packages {delta_package()}")
+    if context.master.startswith("local"):
+        for key, value in _single_machine_options(context.defaultParallelism).items():
+            if not context.getConf().contains(key) and spark.conf.isModifiable(key):
+                spark.conf.set(key, value)
+    return spark
+
+
+def _has_delta_on_class_path(spark: SparkSession) -> bool:
+    loader = spark._jvm.Thread.currentThread().getContextClassLoader()  # type: ignore[union-attr]
+    return loader.getResource("io/delta/sql/DeltaSparkSessionExtension.class") is not None
+
+
+def check_java() -> None:
+    remedy = f"install Java {OLDEST_JAVA} or 21, or point JAVA_HOME at it."
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
+    banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
+    version = re.search(r'version "(?:1\.)?(\d+)', banner)
+    if not version:
+        raise UserError(f"Spark needs Java and none was found: {remedy}")
+    if int(version[1]) < OLDEST_JAVA:
+        raise UserError(f"Java {version[1]} is too old for Spark: {remedy}")

@@ -1,0 +1,1 @@
+"""Exports and tables to the posts schema."""

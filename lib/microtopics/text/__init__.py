@@ -1,0 +1,1 @@
+"""Strings to terms, hashtags and links. No Spark."""

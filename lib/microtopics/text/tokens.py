@@ -1,0 +1,135 @@
+"""The rules for one chunk: the characters between two spaces."""
+
+import html
+import unicodedata
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import regex
+import Stemmer
+
+from microtopics.text.links import LINK, written_link
+from microtopics.text.settings import TextSettings
+from microtopics.text.stop_words import always_stopped, language_masks
+
+LONGEST_WORD = 60
+_TOKEN = regex.compile(
+    r"""
+      (?<![\p{Latin}\p{N}&])\#[\p{N}_]*\p{L}[\p{L}\p{M}\p{N}_]*
+    | (?<![\p{Latin}\p{N}])@[\p{L}\p{N}_]+(?:[.@-][a-z0-9_]+)*
+    | (?<![\p{Latin}\p{N}])\$[a-z]{1,6}(?:\.[a-z])?(?![a-z0-9])
+    | \p{Han}+
+    | [[\p{L}\p{N}]--\p{Han}][[\p{L}\p{M}\p{N}]--\p{Han}]*(?:'\p{Latin}+)*
+    """,
+    regex.VERBOSE | regex.V1,
+)
+_INVISIBLE = regex.compile(r"[\p{Variation_Selector}\p{Me}\u00ad\u200c\u2060\ufeff]")
+_SYMBOLS = regex.compile(r"[\p{So}\u2139]")  # NFKC would spell some out: ™ as TM
+_CUT_WORD = regex.compile(r"[#@$]?[[\w']--\p{Han}]+…$", regex.V1)
+_EMAIL = regex.compile(r"(?<![\w.@+-])[a-z0-9._+-]{1,64}@[a-z0-9-]+\.[a-z0-9.-]+")
+_LETTER_RUN = regex.compile(r"(\p{L})\1{2,}")
+_HAN = regex.compile(r"\p{Han}")
+_ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|[ds][au]ll|all|un)'(?=..)")
+_CLITIC = regex.compile(r"'(?:s|re|ve|ll|d|m)$")
+
+
+class Token(NamedTuple):
+    term: str
+    """Empty for a word that is dropped in every language."""
+    word: str
+    languages: int
+    """Bits of the languages in which the word is a stop word."""
+
+
+class ChunkReader:
+    def __init__(self, settings: TextSettings) -> None:
+        self._kept = {word.lower() for word in settings.keep_words}
+        self._stopped = (always_stopped() | {word.lower() for word in settings.stop_words}) - self._kept
+        self._languages = language_masks(settings.languages)
+        self._split, stem = _nltk_parts() if settings.analyzer == "nltk" else _fast_parts()
+        self._stem = stem if settings.stem else str
+        self._known: dict[str, Token] = {}
+
+    def read(self, chunk: str) -> tuple[list[Token], list[str]]:
+        """The chunk's tokens and its links."""
+        if "&" in chunk:
+            chunk = _unescape(chunk)
+        links = []
+        if "/" in chunk or "ww." in chunk:
+            links = [link for match in LINK.findall(chunk) if (link := written_link(match))]
+            chunk = LINK.sub(" ", chunk)
+            if chunk == " ":
+                return [], links
+        # An acronym such as AI or EU is nobody's stop word.
+        acronym = chunk.isupper()
+        tokens = [self._known.get(word) or self._token(word) for word in self._words(chunk)]
+        return [
+            token._replace(languages=token.languages & 1) for token in tokens
+        ] if acronym else tokens, links
+
+    def forget(self) -> None:
+        self._known.clear()
+
+    def _words(self, chunk: str) -> list[str]:
+        if chunk.isascii():
+            return self._split(_without_email(chunk.lower()))
+        chunk = _CUT_WORD.sub("", _SYMBOLS.sub(" ", _INVISIBLE.sub("", chunk)).replace("’", "'"))
+        chunk = unicodedata.normalize("NFKC", chunk).replace("İ", "i").lower()
+        words = self._split(_without_email(chunk))
+        return [part for word in words for part in (_segment(word) if _HAN.match(word) else [word])]
+
+    def _token(self, written: str) -> Token:
+        if written[0] in "#@$":
+            word = term = written
+        else:
+            word = _CLITIC.sub("", _ELISION.sub("", written)) if "'" in written else written
+            word = _LETTER_RUN.sub(r"\1\1", word.replace("'", ""))
+            is_word = (len(word) > 1 or word in self._kept) and not word[0].isnumeric()
+            term = self._stem(word) if is_word else ""
+        if word in self._stopped or len(word) > LONGEST_WORD:
+            term = ""
+        token = Token(term, word, 0 if word in self._kept else self._languages.get(word, 0))
+        self._known[written] = token
+        return token
+
+
+def _unescape(chunk: str) -> str:
+    # Only entities that end in a semicolon: html.unescape alone reads `?a=1&copy=2` as a copyright sign.
+    # Exports often escape twice.
+    return regex.sub(r"&(?:amp;)*(#?\w{1,32};)?", lambda m: html.unescape("&" + (m[1] or "")), chunk)
+
+
+def _without_email(chunk: str) -> str:
+    return _EMAIL.sub(" ", chunk) if "@" in chunk else chunk
+
+
+def _segment(chinese: str) -> list[str]:
+    import rjieba  # loading its dictionary takes a moment that most corpora need not pay
+
+    return list(rjieba.cut(chinese))
+
+
+_Parts = tuple[Callable[[str], list[str]], Callable[[str], str]]
+
+
+def _fast_parts() -> _Parts:
+    def split(chunk: str) -> list[str]:
+        return [chunk] if chunk.isascii() and chunk.isalpha() else _TOKEN.findall(chunk)
+
+    return split, Stemmer.Stemmer("english", 0).stemWord
+
+
+@cache
+def _nltk_parts() -> _Parts:
+    from nltk.stem import PorterStemmer
+    from nltk.tokenize import TweetTokenizer
+
+    tokenize = TweetTokenizer().tokenize
+
+    def split(chunk: str) -> list[str]:
+        # NLTK keeps punctuation and emoji as tokens, and parts a cashtag from its sign.
+        pieces = " ".join(tokenize(chunk)).replace("$ ", "$")
+        return list(_TOKEN.findall(pieces))
+
+    return split, PorterStemmer().stem

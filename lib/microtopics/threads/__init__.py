@@ -1,0 +1,1 @@
+"""Reply threads: the forest, its cleaning and thread-level topics (TAT)."""

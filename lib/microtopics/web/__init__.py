@@ -1,0 +1,1 @@
+"""Linked pages: fetching, archives and main text. No Spark."""
