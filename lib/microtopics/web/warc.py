@@ -1,0 +1,51 @@
+"""The pages and redirects in a WARC file."""
+
+from collections.abc import Iterator
+from urllib.parse import urljoin
+
+from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
+
+from microtopics.files import locate
+from microtopics.text.links import canonical_url
+from microtopics.web.content import LARGEST_PAGE, REDIRECTS, Content, read_body, refusal
+from microtopics.web.page import Page
+
+REDIRECT = "redirect"
+
+
+def is_warc(path: str) -> bool:
+    system, name = locate(path)
+    with system.open_input_file(name) as stream:
+        try:
+            return next(ArchiveIterator(stream, parse_http=False), None) is not None
+        except OSError:
+            return False
+
+
+def read_warc(path: str) -> Iterator[Page]:
+    """A redirect has the status `redirect`, and its next hop as `final_url`."""
+    system, name = locate(path)
+    with system.open_input_file(name) as stream:
+        for record in ArchiveIterator(stream, WarcRecordType.response, auto_decode="all"):
+            target = record.headers.get("WARC-Target-URI", "").strip("<>")  # wget writes brackets
+            if (url := canonical_url(target)) and record.http_headers is not None:
+                hop = _next_hop(record, target)
+                content = Content(REDIRECT) if hop else _content(record)
+                yield Page(url, hop or url, *content, "file", record.record_date)
+
+
+def _next_hop(record: WarcRecord, target: str) -> str | None:
+    location = record.http_headers.get("Location")
+    if record.http_headers.status_code not in REDIRECTS or not location:
+        return None
+    try:
+        return canonical_url(urljoin(target, location))
+    except ValueError:
+        return None
+
+
+def _content(record: WarcRecord) -> Content:
+    content_type = record.http_headers.get("Content-Type")
+    if status := refusal(record.http_headers.status_code or 0, content_type):
+        return Content(status)
+    return read_body(record.reader.read(LARGEST_PAGE + 1), content_type)
