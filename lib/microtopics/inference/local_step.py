@@ -1,0 +1,108 @@
+"""What each partition does in a round: place its documents, and count."""
+
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse, special
+
+from microtopics.inference import facets, kernels, weights
+from microtopics.inference.documents import Documents
+from microtopics.inference.model import TopicModel
+
+_SWEEPS = {"collapsed": 6, "mean_field": 20}
+_CELLS_AT_ONCE = 2_000_000
+_HIDING, _CHOOSING = 1, 2
+
+
+class Statistics(NamedTuple):
+    counts: np.ndarray  # V x K
+    sizes: np.ndarray  # K: documents
+    presence: np.ndarray  # K: documents that have the topic at all
+
+    def plus(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def to_bytes(self) -> bytes:
+        """Only the cells that were touched."""
+        filled, buffer = self.counts != 0, io.BytesIO()
+        for part in (np.packbits(filled, axis=1), self.counts[filled], self.sizes, self.presence):
+            np.save(buffer, part)
+        return buffer.getvalue()
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "Statistics":
+        buffer = io.BytesIO(content)
+        filled, values, sizes, presence = (np.load(buffer) for _ in range(4))
+        counts = np.zeros((len(filled), len(sizes)), np.float32)
+        counts[np.unpackbits(filled, axis=1, count=len(sizes)).view(bool)] = values
+        return Statistics(counts, sizes, presence)
+
+
+class LocalStep(NamedTuple):
+    """All that a partition needs of the model."""
+
+    kind: str
+    vocabulary: pa.Array
+    table: np.ndarray  # V x K: log weights for the single step, else weights
+    prior: np.ndarray  # K: log shares for the single step, else alpha
+    hidden_share: float = 0.0
+
+    @staticmethod
+    def of(model: TopicModel, hidden_share: float = 0.0) -> "LocalStep":
+        kind = model.settings.local_step
+        if kind == "single":
+            table, prior = weights.evidence(model), np.log(weights.shares(model))
+        else:
+            table, prior = weights.fold(model)[0], model.alpha
+        return LocalStep(kind, model.vocabulary, table, prior.astype(np.float32), hidden_share)
+
+    def run(self, blocks: Iterable[Documents]) -> Statistics:
+        topics = len(self.prior)
+        total = Statistics(np.zeros_like(self.table), np.zeros(topics), np.zeros(topics))
+        at_once = max(1, _CELLS_AT_ONCE // topics)
+        for block in blocks:
+            seen, _ = hide_words(block.over(self.vocabulary), self.hidden_share)
+            for first in range(0, seen.shape[0], at_once):
+                mixtures = self.place(seen[first : first + at_once], total.counts)
+                total.sizes[:] += (mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)).sum(
+                    axis=0, dtype=np.float64
+                )
+                total.presence[:] += np.minimum(mixtures, 1).sum(axis=0, dtype=np.float64)
+        return total
+
+    def place(self, documents: sparse.csr_array, counts: np.ndarray | None = None) -> np.ndarray:
+        """Each document's mass by topic. Its terms are added to `counts`."""
+        if self.kind != "single":
+            counts = self.table[:0].copy() if counts is None else counts
+            arrays = csr_arrays(documents)
+            collapsed = self.kind == "collapsed"
+            return kernels.mix_documents(
+                *arrays, self.table, self.prior, _SWEEPS[self.kind], collapsed, counts
+            )
+        mixtures = special.softmax(documents @ self.table + self.prior, axis=1)
+        if counts is not None:
+            added = (documents.T @ sparse.csr_array(mixtures * (mixtures > kernels.NEGLIGIBLE))).tocoo()
+            counts[added.coords] += added.data
+        return mixtures
+
+
+def csr_arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In the one set of types that the kernels are compiled for."""
+    indptr, indices = (np.require(part, np.int32, "CW") for part in (matrix.indptr, matrix.indices))
+    return indptr, indices, np.require(matrix.data, np.float32, "CW")
+
+
+def hide_words(documents: Documents, share: float) -> tuple[sparse.csr_array, tuple[np.ndarray, np.ndarray]]:
+    """The counts with one word held out of a share of the documents; then those documents and words."""
+    counts = documents.counts.copy()
+    is_word = facets.within(documents.keys, facets.SOCIAL + facets.AUXILIARY)
+    words = np.flatnonzero(is_word[counts.indices] & (counts.data >= 1))
+    bounds = np.searchsorted(words, counts.indptr)
+    chosen = np.flatnonzero((documents.draws(0, _HIDING) < share) & (np.diff(bounds) >= 5))
+    offsets = documents.draws(0, _CHOOSING)[chosen] * np.diff(bounds)[chosen]
+    hidden = words[bounds[chosen] + offsets.astype(int)]
+    counts.data[hidden] -= 1
+    return counts, (chosen, counts.indices[hidden])

@@ -1,0 +1,36 @@
+"""Getting a large matrix from the driver to the tasks."""
+
+import hashlib
+import io
+from typing import NamedTuple
+
+import numpy as np
+
+from microtopics import files
+
+_LARGEST_IN_CLOSURE = 4_000_000
+
+
+class Parcel(NamedTuple):
+    """A matrix, either carried in the task's closure or left in a file that is written once."""
+
+    content: np.ndarray | str
+
+    def open(self) -> np.ndarray:
+        if isinstance(self.content, str):
+            return np.load(io.BytesIO(files.read_bytes(self.content)))
+        return np.require(self.content, requirements="CW")
+
+    def discard(self) -> None:
+        if isinstance(self.content, str):
+            files.remove(self.content)
+
+
+def ship(matrix: np.ndarray, exchange: str | None) -> Parcel:
+    if exchange is None or matrix.nbytes <= _LARGEST_IN_CLOSURE:
+        return Parcel(matrix)
+    content = io.BytesIO()
+    np.save(content, matrix)
+    location = f"{exchange.rstrip('/')}/{hashlib.sha256(content.getbuffer()).hexdigest()[:32]}.npy"
+    files.write_bytes(location, content.getvalue())
+    return Parcel(location)

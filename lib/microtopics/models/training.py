@@ -1,0 +1,22 @@
+"""Fitting a topic model on Spark."""
+
+from pyspark.sql import DataFrame
+
+from microtopics.inference.model import TopicModel
+from microtopics.inference.settings import ModelSettings
+from microtopics.inference.training import train
+from microtopics.models.corpus import SparkCorpus
+from microtopics.progress import Progress, silent
+from microtopics.session import Hold, hold_in_memory
+
+
+def fit_model(
+    enriched: DataFrame,
+    settings: ModelSettings,
+    hold: Hold = hold_in_memory,
+    progress: Progress = silent,
+    exchange: str | None = None,
+) -> TopicModel:
+    """Fit on ENRICHED posts, read once. `exchange` is a folder that driver and executors share."""
+    progress("Packing documents", 0.0)
+    return train(SparkCorpus(enriched, settings, hold, exchange), settings, progress)
