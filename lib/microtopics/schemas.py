@@ -59,6 +59,7 @@ READ_POSTS = struct(
     conversation_id=STRING,  # the export's own thread id
     repost_of=STRING,
     urls=STRINGS,
+    short_urls=STRINGS,  # links in the text that `urls` replaces, or that lead to no page
     cards=CARDS,
     entities=ENTITIES,
     source=STRING,

@@ -19,16 +19,20 @@ def analyse_posts(posts: DataFrame, settings: TextSettings, timezone: str = "UTC
     def analyse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             analysis = analyzer_for(settings).analyze(batch["text"])
+            links = [analysis.urls, _canonical(batch["urls"]), _canonical(batch["short_urls"])]
             yield pa.RecordBatch.from_arrays(
-                [*batch.columns, analysis.terms, analysis.hashtags, analysis.urls, _canonical(batch["urls"])],
-                [*batch.schema.names, *added],
+                [*batch.columns, analysis.terms, analysis.hashtags, *links], [*batch.schema.names, *added]
             )
 
-    added = dict.fromkeys(["terms", "hashtags", "written_urls", "given_urls"], schemas.STRINGS)
+    added = dict.fromkeys(
+        ["terms", "hashtags", "written_urls", "given_urls", "replaced_urls"], schemas.STRINGS
+    )
     read = schemas.conform(posts, schemas.READ_POSTS)
     analysed = read.mapInArrow(analyse, schemas.struct(schemas.READ_POSTS, **added)).withColumns(
         {
-            "urls": F.array_distinct(F.array_compact(F.concat("given_urls", "written_urls"))),
+            "urls": F.array_union(
+                F.array_compact("given_urls"), F.array_except("written_urls", "replaced_urls")
+            ),
             "hashtags": F.array_distinct("hashtags"),
             "day": _day(F.col("created_at"), timezone),
             "thread_id": F.col("id"),

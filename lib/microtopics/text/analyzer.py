@@ -64,10 +64,12 @@ class Analyzer:
         terms = self._terms.take(token_ids)
         is_hashtag = pc.starts_with(terms, "#").to_numpy(zero_copy_only=False)
         return Analysis(
-            terms=_lists(owners, terms, size),
-            words=_lists(owners, self._words.take(token_ids), size),
-            hashtags=_lists(owners[is_hashtag], pc.utf8_slice_codeunits(terms.filter(is_hashtag), 1), size),
-            urls=_lists(*spread(links), size),
+            terms=list_per_owner(owners, terms, size),
+            words=list_per_owner(owners, self._words.take(token_ids), size),
+            hashtags=list_per_owner(
+                owners[is_hashtag], pc.utf8_slice_codeunits(terms.filter(is_hashtag), 1), size
+            ),
+            urls=list_per_owner(*spread(links), size),
         )
 
     def _read(self, chunks: list[str]) -> tuple[pa.ListArray, pa.ListArray]:
@@ -132,5 +134,6 @@ def _with_plain_weibo(texts: Texts) -> pa.Array:
     return pc.replace_with_mask(array, marked, pa.array(plain, pa.string()))
 
 
-def _lists(owners: np.ndarray, values: pa.Array, size: int) -> pa.ListArray:
+def list_per_owner(owners: np.ndarray, values: pa.Array, size: int) -> pa.ListArray:
+    """`size` lists, from values that are sorted by the list that owns them."""
     return pa.ListArray.from_arrays(np.searchsorted(owners, np.arange(size + 1)).astype(np.int32), values)
