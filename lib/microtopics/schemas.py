@@ -116,11 +116,20 @@ HASHTAG_RECENCY = struct(hashtag=STRING, sigma=DOUBLE, from_urls=BOOLEAN)
 HASHTAG_TERMS = struct(hashtag=STRING, day=DATE, rank=INT, term=STRING, tts=DOUBLE)
 
 POST_ENTITIES = struct(id=STRING, type=STRING, entity=STRING, source=STRING)
+PAGE_ENTITIES = struct(url=STRING, type=STRING, entity=STRING)
 
 THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN)
 THREAD_TOPICS = struct(thread_id=STRING, topic=INT)
 
-TOPICS = struct(topic=INT, name=STRING, posts=LONG, share=DOUBLE, auxiliary_share=DOUBLE, first_run=INT)
+TOPICS = struct(
+    topic=INT,
+    name=STRING,
+    posts=LONG,
+    share=DOUBLE,
+    auxiliary_share=DOUBLE,
+    first_run=INT,
+    automatic_name=STRING,  # a `name` that differs from this is the user's, and stays
+)
 TOPIC_TERMS = struct(
     topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE
 )

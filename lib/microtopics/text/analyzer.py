@@ -1,7 +1,8 @@
 """Many texts at once. Python reads each distinct chunk once; Arrow and NumPy do the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from microtopics.text import weibo
+from microtopics.text.links import PLAIN_LINK
 from microtopics.text.settings import TextSettings
+from microtopics.text.stop_words import ENGLISH_BIT, HOMOGRAPH_BIT
 from microtopics.text.tokens import ChunkReader, Token
 
 Texts = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
 _REMEMBERED_CHUNKS = 600_000
-_WEIBO_MARKS = r"\p{Han}|//\s?@"
+_WEIBO_MARKS = r"[\x{3400}-\x{9fff}]|//\s?@"
 # A text is in another language if that language's stop words outnumber English ones and reach both of these.
 _FEWEST_STOP_WORDS, _LEAST_STOP_WORD_SHARE = 2, 0.2
 
@@ -37,7 +40,10 @@ class Analyzer:
 
     def _forget(self) -> None:
         self._reader.forget()
-        self._chunks: dict[str, tuple[int, ...]] = {}
+        # Chunk 0 stands for every plain link: most links are seen once, and need no reading.
+        self._chunk_ids: dict[str | None, int] = {None: 0}
+        self._chunk_tokens = pa.array([[]], pa.list_(pa.int32()))
+        self._chunk_links = pa.array([[]], pa.list_(pa.string()))
         self._token_ids: dict[Token, int] = {}
         self._terms, self._words = pa.array([], pa.string()), pa.array([], pa.string())
         self._languages = np.zeros(0, np.int64)
@@ -46,68 +52,83 @@ class Analyzer:
         return list(self.analyze([text]).terms[0].as_py())
 
     def analyze(self, texts: Texts) -> Analysis:
-        if len(self._chunks) > _REMEMBERED_CHUNKS:
+        if len(self._chunk_ids) > _REMEMBERED_CHUNKS:
             self._forget()
-        chunks = pc.utf8_split_whitespace(_with_plain_weibo(texts))
-        encoded = chunks.flatten().dictionary_encode()
-        tokens, links = self._read(encoded.dictionary.to_pylist())
-        text_of_chunk = pc.list_parent_indices(chunks).to_numpy()
+        per_text = pc.utf8_split_whitespace(_with_plain_weibo(texts))
+        size, chunks = len(per_text), per_text.flatten()
+        text_of_chunk = pc.list_parent_indices(per_text).to_numpy()
+        encoded = chunks.dictionary_encode()
+        chunk_ids = self._learn(encoded.dictionary)[encoded.indices.to_numpy()]
 
-        def spread(per_distinct_chunk: pa.ListArray) -> tuple[np.ndarray, pa.Array]:
-            per_chunk = per_distinct_chunk.take(encoded.indices)
-            return text_of_chunk[pc.list_parent_indices(per_chunk).to_numpy()], per_chunk.flatten()
-
-        size = len(chunks)
-        owners, token_ids = spread(tokens)
-        kept = self._kept(owners, token_ids.to_numpy(), size)
-        owners, token_ids = owners[kept], token_ids.filter(kept)
+        tokens = self._chunk_tokens.take(chunk_ids)
+        owners, token_ids = (
+            text_of_chunk[pc.list_parent_indices(tokens).to_numpy()],
+            tokens.flatten().to_numpy(),
+        )
+        kept = self._kept(owners, token_ids, size)
+        owners, token_ids = owners[kept], token_ids[kept]
         terms = self._terms.take(token_ids)
         is_hashtag = pc.starts_with(terms, "#").to_numpy(zero_copy_only=False)
+        link_chunks, links = self._links(chunks, chunk_ids)
         return Analysis(
             terms=list_per_owner(owners, terms, size),
             words=list_per_owner(owners, self._words.take(token_ids), size),
             hashtags=list_per_owner(
                 owners[is_hashtag], pc.utf8_slice_codeunits(terms.filter(is_hashtag), 1), size
             ),
-            urls=list_per_owner(*spread(links), size),
+            urls=list_per_owner(text_of_chunk[link_chunks], links, size),
         )
 
-    def _read(self, chunks: list[str]) -> tuple[pa.ListArray, pa.ListArray]:
-        """The token ids and the links of each chunk."""
-        token_ids = list(map(self._chunks.get, chunks))
-        links: list[list[str] | None] = [None] * len(chunks)
-        new_tokens = []
-        for position in [position for position, known in enumerate(token_ids) if known is None]:
-            tokens, links[position] = self._reader.read(chunks[position])
-            for token in tokens:
-                if token not in self._token_ids:
-                    self._token_ids[token] = len(self._token_ids)
-                    new_tokens.append(token)
-            token_ids[position] = ids = tuple(map(self._token_ids.__getitem__, tokens))
-            if not links[position]:  # most links are seen once
-                self._chunks[chunks[position]] = ids
-        if new_tokens:
-            terms, words, languages = zip(*new_tokens, strict=True)
-            self._terms = pa.concat_arrays([self._terms, pa.array(terms, pa.string())])
-            self._words = pa.concat_arrays([self._words, pa.array(words, pa.string())])
-            self._languages = np.append(self._languages, languages)
-        return pa.array(token_ids, pa.list_(pa.int32())), pa.array(links, pa.list_(pa.string()))
+    def _learn(self, distinct: pa.Array) -> np.ndarray:
+        """The id of each chunk, after reading those that are new."""
+        chunks = pc.if_else(pc.match_substring_regex(distinct, PLAIN_LINK), None, distinct)
+        strings = chunks.to_numpy(zero_copy_only=False)
+        ids = np.fromiter(map(self._chunk_ids.get, strings, repeat(-1)), np.int32, len(strings))
+        new = strings[ids < 0]
+        if len(new):
+            ids[ids < 0] = new_ids = range(len(self._chunk_ids), len(self._chunk_ids) + len(new))
+            self._chunk_ids.update(zip(new, new_ids, strict=True))
+            self._read(new)
+        return ids
+
+    def _read(self, chunks: Iterable[str]) -> None:
+        known_count, ids = len(self._token_ids), self._token_ids
+        token_lists, link_lists = [], []
+        for tokens, links in map(self._reader.read, chunks):
+            token_lists.append(tuple([ids.setdefault(token, len(ids)) for token in tokens]))
+            link_lists.append(tuple(links))
+        self._chunk_tokens = _extended(self._chunk_tokens, token_lists)
+        self._chunk_links = _extended(self._chunk_links, link_lists)
+        new_tokens = list(islice(ids, known_count, None))
+        self._terms = _extended(self._terms, [token.term for token in new_tokens])
+        self._words = _extended(self._words, [token.word for token in new_tokens])
+        self._languages = np.append(self._languages, np.array([token.languages for token in new_tokens], int))
+
+    def _links(self, chunks: pa.Array, chunk_ids: np.ndarray) -> tuple[np.ndarray, pa.Array]:
+        """The links in the order written, and the position of each one's chunk."""
+        plain = np.flatnonzero(chunk_ids == 0)
+        others = np.flatnonzero(pc.list_value_length(self._chunk_links).to_numpy()[chunk_ids])
+        found = self._chunk_links.take(chunk_ids[others])
+        positions = np.concatenate([plain, others[pc.list_parent_indices(found).to_numpy()]])
+        order = np.argsort(positions, kind="stable")
+        return positions[order], pa.concat_arrays([chunks.take(plain), found.flatten()]).take(order)
 
     def _kept(self, owners: np.ndarray, token_ids: np.ndarray, size: int) -> np.ndarray:
         """Which tokens are terms: those that are no stop word of their own text's language."""
         is_term = (pc.binary_length(self._terms).to_numpy() > 0)[token_ids]
         masks = self._languages[token_ids]
-        voting = np.flatnonzero(masks)
+        voting = np.flatnonzero((masks != 0) & (masks < HOMOGRAPH_BIT))
         voters, votes = owners[voting], masks[voting]
         needed = np.maximum(_FEWEST_STOP_WORDS, _LEAST_STOP_WORD_SHARE * np.bincount(owners, minlength=size))
-        best = np.maximum(np.bincount(voters, votes & 1, size), np.ceil(needed) - 1)
+        best = np.maximum(np.bincount(voters, votes & ENGLISH_BIT, size), np.ceil(needed) - 1)
+        foreign = np.bincount(voters, votes > ENGLISH_BIT, size)[voters] > best[voters]
+        voters, votes = voters[foreign], votes[foreign]  # most posts are settled here
         language = np.zeros(size, np.int64)
         for bit in range(1, self._language_count + 1):
             count = np.bincount(voters[votes & (1 << bit) != 0], minlength=size)
             language[count > best] = 1 << bit
             best = np.maximum(best, count)
-        is_term[voting[votes & language[voters] != 0]] = False
-        return is_term
+        return is_term & (masks & language[owners] == 0)
 
 
 @lru_cache(maxsize=4)
@@ -132,6 +153,10 @@ def _with_plain_weibo(texts: Texts) -> pa.Array:
         return array
     plain = [weibo.plain_form(text) for text in array.filter(marked).to_pylist()]
     return pc.replace_with_mask(array, marked, pa.array(plain, pa.string()))
+
+
+def _extended(array: pa.Array, values: Sequence[object]) -> pa.Array:
+    return pa.concat_arrays([array, pa.array(values, array.type)])
 
 
 def list_per_owner(owners: np.ndarray, values: pa.Array, size: int) -> pa.ListArray:

@@ -3,6 +3,7 @@
 import re
 
 LINK = re.compile(r"(?:https?://|(?<![A-Za-z0-9@.])www\.)[^\s<>\"…“”\u2e80-\U0010ffff]*…?", re.IGNORECASE)
+PLAIN_LINK = r"^https?://[a-z0-9.-]+/[A-Za-z0-9/_-]*[A-Za-z0-9]$"  # canonical as it stands
 _PARTS = re.compile(r"(https?)://([^/?#\s]+)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE)
 _TRACKING = re.compile(
     r"utm_\w+|ns_\w+|mc_[ce]id|_hs(enc|mi)|(fb|g|d|ms|y|tw|tt)clid|[gw]braid|igsh(id)?|ref_(src|url)|"

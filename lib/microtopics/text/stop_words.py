@@ -37,6 +37,14 @@ _FOREIGN_PARTICLES = (
 _WEIBO_FILLERS = (
     "转发 微博 轉發 回复 分享 网页 链接 全文 展开 哈哈 呵呵 真的 真是 没有 不是 觉得 知道 一下 现在 repost"
 )
+# English words that are stop words elsewhere, and so say nothing of a post's language.
+_HOMOGRAPHS = """
+    ad ai allen ben bin car certain come comment dan dem die dies different dire door due era eu ex favor final fine
+    force general god hat hit kim kong later local male man mayor men met miss multiple net nice non plus possible
+    pour premier press pure rare recent sam sea sen sent sex sin six son state stop sue suit tag ten total un unique
+    usa van want war word zero
+"""
+ENGLISH_BIT, HOMOGRAPH_BIT = 1, 1 << 62
 _OTHER_SCRIPTS = ("zh", "ja", "ko", "ru", "uk", "ar", "fa", "hi", "he", "el", "th")
 
 
@@ -47,8 +55,8 @@ def always_stopped() -> set[str]:
 
 
 def language_masks(languages: Sequence[str]) -> dict[str, int]:
-    """For each stop word, a bit for every language that lists it. Bit 0 is English."""
-    masks = dict.fromkeys(ENGLISH, 1)
+    """For each stop word, a bit for every language that lists it."""
+    masks = dict.fromkeys(ENGLISH, ENGLISH_BIT) | dict.fromkeys(_HOMOGRAPHS.split(), HOMOGRAPH_BIT)
     for bit, language in enumerate(languages, start=1):
         for word in stopwordsiso.stopwords(language):
             if word.isalpha():

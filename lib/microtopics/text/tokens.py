@@ -1,6 +1,7 @@
 """The rules for one chunk: the characters between two spaces."""
 
 import html
+import re
 import unicodedata
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +12,7 @@ import Stemmer
 
 from microtopics.text.links import LINK, written_link
 from microtopics.text.settings import TextSettings
-from microtopics.text.stop_words import always_stopped, language_masks
+from microtopics.text.stop_words import ENGLISH_BIT, always_stopped, language_masks
 
 LONGEST_WORD = 60
 _TOKEN = regex.compile(
@@ -28,7 +29,8 @@ _INVISIBLE = regex.compile(r"[\p{Variation_Selector}\p{Me}\u00ad\u200c\u2060\ufe
 _SYMBOLS = regex.compile(r"[\p{So}\u2139]")  # NFKC would spell some out: ™ as TM
 _CUT_WORD = regex.compile(r"[#@$]?[[\w']--\p{Han}]+…$", regex.V1)
 _EMAIL = regex.compile(r"(?<![\w.@+-])[a-z0-9._+-]{1,64}@[a-z0-9-]+\.[a-z0-9.-]+")
-_LETTER_RUN = regex.compile(r"(\p{L})\1{2,}")
+_LETTER_RUN = re.compile(r"([^\W\d])\1{2,}")
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)?")
 _HAN = regex.compile(r"\p{Han}")
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|[ds][au]ll|all|un)'(?=..)")
 _CLITIC = regex.compile(r"'(?:s|re|ve|ll|d|m)$")
@@ -65,7 +67,7 @@ class ChunkReader:
         acronym = chunk.isupper()
         tokens = [self._known.get(word) or self._token(word) for word in self._words(chunk)]
         return [
-            token._replace(languages=token.languages & 1) for token in tokens
+            token._replace(languages=token.languages & ENGLISH_BIT) for token in tokens
         ] if acronym else tokens, links
 
     def forget(self) -> None:
@@ -73,7 +75,8 @@ class ChunkReader:
 
     def _words(self, chunk: str) -> list[str]:
         if chunk.isascii():
-            return self._split(_without_email(chunk.lower()))
+            bare = chunk.lower().strip('.,;:!?()"')
+            return [bare] if bare.isalpha() else self._split(_without_email(chunk.lower()))
         chunk = _CUT_WORD.sub("", _SYMBOLS.sub(" ", _INVISIBLE.sub("", chunk)).replace("’", "'"))
         chunk = unicodedata.normalize("NFKC", chunk).replace("İ", "i").lower()
         words = self._split(_without_email(chunk))
@@ -84,7 +87,7 @@ class ChunkReader:
             word = term = written
         else:
             word = _CLITIC.sub("", _ELISION.sub("", written)) if "'" in written else written
-            word = _LETTER_RUN.sub(r"\1\1", word.replace("'", ""))
+            word = _LETTER_RUN.sub(lambda run: run[0][:2], word.replace("'", ""))
             is_word = (len(word) > 1 or word in self._kept) and not word[0].isnumeric()
             term = self._stem(word) if is_word else ""
         if word in self._stopped or len(word) > LONGEST_WORD:
@@ -97,7 +100,7 @@ class ChunkReader:
 def _unescape(chunk: str) -> str:
     # Only entities that end in a semicolon: html.unescape alone reads `?a=1&copy=2` as a copyright sign.
     # Exports often escape twice.
-    return regex.sub(r"&(?:amp;)*(#?\w{1,32};)?", lambda m: html.unescape("&" + (m[1] or "")), chunk)
+    return _ENTITY.sub(lambda entity: html.unescape("&" + (entity[1] or "")), chunk)
 
 
 def _without_email(chunk: str) -> str:
@@ -114,10 +117,7 @@ _Parts = tuple[Callable[[str], list[str]], Callable[[str], str]]
 
 
 def _fast_parts() -> _Parts:
-    def split(chunk: str) -> list[str]:
-        return [chunk] if chunk.isascii() and chunk.isalpha() else _TOKEN.findall(chunk)
-
-    return split, Stemmer.Stemmer("english", 0).stemWord
+    return _TOKEN.findall, Stemmer.Stemmer("english", 0).stemWord
 
 
 @cache
