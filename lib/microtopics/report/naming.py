@@ -1,0 +1,59 @@
+"""Short, distinct names for topics."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+import pyarrow as pa
+
+from microtopics.report.terms import Term, leading_terms
+
+_CANDIDATES = 12
+_WORDS, _MOST_WORDS = 3, 5
+_LONGEST_WORD = 28
+# A term scores this, over its rank, in each facet that has it.
+_FACET_WEIGHTS = {"social": 1.0, "auxiliary": 0.6, "person": 0.3, "organization": 0.3, "location": 0.3}
+_NOT_LETTERS = re.compile(r"[\W_]+")
+
+
+def automatic_names(topic_terms: pa.Table) -> dict[int, str]:
+    """A name for each topic that has terms. No two names consist of the same words."""
+    names, taken = {}, set()
+    for topic, facets in leading_terms(topic_terms, _CANDIDATES).items():
+        words = list(islice(_without_repeats(_by_merit(facets)), _MOST_WORDS))
+        options = [words[:length] for length in range(_WORDS, _MOST_WORDS + 1)]
+        chosen = next((option for option in options if frozenset(option) not in taken), None)
+        names[topic] = ", ".join(chosen) if chosen else f"{', '.join(options[0])} ({topic})"
+        taken.add(frozenset(chosen or ()))
+    return names
+
+
+def _by_merit(facets: dict[str, list[Term]]) -> list[Term]:
+    scores: dict[str, float] = defaultdict(float)
+    terms: dict[str, Term] = {}
+    for facet, ranked in facets.items():
+        for rank, term in enumerate(ranked, 1):
+            key = term.word.casefold()
+            scores[key] += _FACET_WEIGHTS[facet] / (rank + 1)
+            terms[key] = term  # entities come last, and know their capitals
+    return [terms[key] for key in sorted(terms, key=lambda key: (key.startswith("@"), -scores[key]))]
+
+
+def _without_repeats(terms: list[Term]) -> Iterator[str]:
+    """At most one hashtag and one mention, and no word that another already says."""
+    said: list[Term] = []
+    for term in terms:
+        mark = term.word[0]
+        if mark in "#@" and any(other.word[0] == mark for other in said):
+            continue
+        if not any(_repeats(term, other) or _repeats(other, term) for other in said):
+            said.append(term)
+            yield term.word if len(term.word) <= _LONGEST_WORD else term.word[: _LONGEST_WORD - 1] + "…"
+
+
+def _repeats(part: Term, whole: Term) -> bool:
+    stem, word, other = (_NOT_LETTERS.sub("", text.casefold()) for text in (part.term, part.word, whole.word))
+    # Three Latin letters are inside many words by chance; two Chinese ones are not.
+    is_telling = len(stem.encode()) > 3
+    return word == other or (is_telling and (stem in other or word in other))
