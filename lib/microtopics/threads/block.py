@@ -20,6 +20,8 @@ class Block(NamedTuple):
     parent: np.ndarray
     """The parent's row, or -1."""
     is_head: np.ndarray
+    is_copy: np.ndarray
+    """An earlier post of the thread has the same words."""
     authors: pa.Array
     author: np.ndarray
     """A position in `authors`, or -1."""
@@ -37,7 +39,7 @@ class Block(NamedTuple):
 
 
 def read_block(posts: pa.Table) -> Block:
-    """From the columns id, thread_id, parent_id, author, seconds and terms."""
+    """From the columns id, thread_id, parent_id, author, seconds, terms and fingerprint."""
     posts = posts.sort_by([(name, "ascending") for name in ("thread_id", "seconds", "id")])
     column = {name: posts[name].combine_chunks() for name in posts.column_names}
     thread_ids, thread = encode(column["thread_id"])
@@ -54,15 +56,20 @@ def read_block(posts: pa.Table) -> Block:
     is_head = np.zeros(len(posts), bool)
     is_head[np.lexsort((depth, thread))[np.searchsorted(thread, np.arange(len(thread_ids)))]] = True
     seconds = column["seconds"].cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return Block(column["id"], thread_ids, thread, parent, is_head, authors, author, seconds, terms, uses)
+    _, words = encode(column["fingerprint"])
+    is_copy = (words >= 0) & ~is_head
+    is_copy[np.unique((thread << 32) + words, return_index=True)[1]] = False
+    return Block(
+        column["id"], thread_ids, thread, parent, is_head, is_copy, authors, author, seconds, terms, uses
+    )
 
 
-def encode(strings: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    """The distinct strings in order, and each string's position among them."""
-    distinct = strings.unique().drop_null().sort()
-    return distinct, positions(strings, distinct)
+def encode(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The distinct values in order, and each value's position among them, or -1 for null."""
+    distinct = values.unique().drop_null().sort()
+    return distinct, positions(values, distinct)
 
 
-def positions(strings: pa.Array, among: pa.Array) -> np.ndarray:
-    """Where each string stands in `among`, or -1."""
-    return pc.index_in(strings, among).fill_null(-1).to_numpy().astype(np.int64)
+def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
+    """Where each value stands in `among`, or -1."""
+    return pc.index_in(values, among).fill_null(-1).to_numpy().astype(np.int64)

@@ -7,18 +7,42 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-_COLUMNS = ("id", "thread_id", "parent_id", "author", "unix_seconds(created_at) AS seconds", "terms")
+from microtopics.threads.bags import Bags, merge_posts, read_bags
+from microtopics.threads.block import read_block
+
+_COLUMNS = ("id", "thread_id", "parent_id", "author", "terms", "fingerprint")
+_MERGED = "thread_id string, posts double, keys array<string>, counts array<float>"
 
 
-def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType) -> DataFrame:
+def map_threads(
+    posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str
+) -> DataFrame:
     """Apply `work` to tables of whole threads. A task holds one Arrow batch and one thread at most."""
 
     def apply(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in whole_threads(batches):
             yield from work(table).to_batches()
 
-    together = posts.selectExpr(*_COLUMNS).repartition("thread_id").sortWithinPartitions("thread_id")
-    return together.mapInArrow(apply, schema)
+    together = posts.selectExpr(*_COLUMNS, "unix_seconds(created_at) AS seconds").repartition("thread_id")
+    return together.sortWithinPartitions("thread_id").mapInArrow(apply, schema)
+
+
+def merged_threads(posts: DataFrame) -> DataFrame:
+    """One row for each thread, with its bag of keys."""
+    return map_threads(posts, lambda table: merge_posts(read_block(table)), _MERGED)
+
+
+def sample_threads(threads: DataFrame, most: int, seed: int) -> tuple[Bags, bool]:
+    """At most `most` merged threads, and whether these are all.
+
+    Larger threads are likelier to be drawn, and a small one stands for those like it that were not.
+    """
+    draw = f"(shiftrightunsigned(xxhash64(thread_id, {seed}L), 11) + 1) / pow(2, 53) / posts AS draw"
+    drawn = threads.selectExpr("*", draw).orderBy("draw", "thread_id").limit(most + 1).toArrow()
+    bags = read_bags(drawn[:most])
+    if len(drawn) <= most:
+        return bags, True
+    return bags._replace(posts=bags.posts.clip(min=1 / drawn["draw"][most].as_py())), False
 
 
 def whole_threads(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:

@@ -20,9 +20,9 @@ class ThreadSettings(Settings):
     """How `microtopics threads` groups the threads."""
     author_weight: float = Field(0.1, ge=0, le=10)
     """The weight of shared authors in the similarity of two threads. Their texts weigh 1."""
-    time_weight: float = Field(0.1, ge=0, le=10)
+    time_weight: float = Field(0.3, ge=0, le=10)
     """The weight of nearness in time in the similarity of two threads. Their texts weigh 1."""
     sample_threads: int = Field(30_000, ge=10, le=1_000_000)
     """The most threads that the driver holds, to start the clustering. Spark's rounds see them all."""
-    max_centroids: int = Field(3_000, ge=2, le=20_000)
+    max_centroids: int = Field(1_000, ge=2, le=10_000)
     """Agglomerative clustering first reduces more threads than this to as many k-means centroids."""

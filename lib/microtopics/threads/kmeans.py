@@ -1,0 +1,103 @@
+"""Spherical k-means on sparse unit vectors with weights."""
+
+import numpy as np
+from numba import njit
+from scipy import sparse
+
+from microtopics.inference.local_step import csr_arrays
+from microtopics.threads.matrices import one_hot
+
+SWEEPS = 6
+_CANDIDATES = 4
+_CELLS_AT_ONCE = 4_000_000
+
+
+def seed_clusters(
+    vectors: sparse.csr_array, weights: np.ndarray, clusters: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Greedy k-means++: each vector's nearest seed, or -1 if it shares nothing with any."""
+    columns = vectors.T.tocsr()
+    nearest_seed, similarity = np.full(len(weights), -1), np.zeros(len(weights))
+    for cluster in range(clusters):
+        chances = weights * np.maximum(1 - similarity, 1e-6) ** 2
+        drawn = rng.choice(len(weights), _CANDIDATES, p=chances / chances.sum())
+        offers = (vectors[drawn] @ columns).toarray()
+        best = offers[(np.maximum(offers, similarity) @ weights).argmax()]
+        nearest_seed[best > similarity] = cluster
+        similarity = np.maximum(best, similarity)
+    return nearest_seed
+
+
+def refine(
+    vectors: sparse.csr_array,
+    weights: np.ndarray,
+    labels: np.ndarray,
+    clusters: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Hartigan's method. Unlike in Lloyd's, a short text is not held in place by its own part in the centroid."""
+    labels = labels.astype(np.int64)
+    sums = cluster_sums(vectors, weights, labels, clusters).T.toarray(order="C")
+    for _ in range(SWEEPS):
+        squares = np.einsum("tk,tk->k", sums, sums, dtype=np.float64)
+        order = rng.permutation(len(labels))
+        if not _sweep(*csr_arrays(vectors), weights.astype(np.float64), order, labels, sums, squares):
+            break
+    return labels
+
+
+def cluster_sums(
+    vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int
+) -> sparse.csr_array:
+    return one_hot(labels, clusters, weights).T.tocsr() @ vectors
+
+
+def nearest(vectors: sparse.csr_array, centroids: sparse.csr_array) -> np.ndarray:
+    """Each vector's most similar centroid, or -1 if it shares nothing with any."""
+    columns, step = centroids.T.tocsr(), max(1, _CELLS_AT_ONCE // centroids.shape[0])
+    labels = np.empty(vectors.shape[0], np.int64)
+    for first in range(0, len(labels), step):
+        similarity = (vectors[first : first + step] @ columns).toarray()
+        labels[first : first + step] = np.where(similarity.any(axis=1), similarity.argmax(axis=1), -1)
+    return labels
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _sweep(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    weights: np.ndarray,
+    order: np.ndarray,
+    labels: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> int:
+    """Move each vector to the cluster whose sum it lengthens most. `squares` are the sums' squared lengths."""
+    dots, moves = np.empty(len(squares), np.float32), 0
+    for row in order:
+        old, weight, entries = labels[row], weights[row], range(indptr[row], indptr[row + 1])
+        if not len(entries):
+            continue
+        for k in range(len(dots)):
+            dots[k] = 0
+        for entry in entries:
+            for k in range(len(dots)):
+                dots[k] += data[entry] * sums[indices[entry], k]
+        if old >= 0:
+            dots[old] = max(dots[old] - weight, 0)
+            squares[old] = max(squares[old] - weight * (2 * dots[old] + weight), 0)
+        new, best = 0, -1.0
+        for k in range(len(dots)):
+            growth = 2 * dots[k] + weight
+            gain = growth / (np.sqrt(squares[k] + weight * growth) + np.sqrt(squares[k]))
+            if gain > best:
+                new, best = k, gain
+        squares[new] += weight * (2 * dots[new] + weight)
+        if new != old:
+            labels[row], moves = new, moves + 1
+            for entry in entries:
+                sums[indices[entry], new] += weight * data[entry]
+                if old >= 0:
+                    sums[indices[entry], old] -= weight * data[entry]
+    return moves
