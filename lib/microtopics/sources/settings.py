@@ -1,0 +1,62 @@
+"""How inputs are read: the table [input]."""
+
+import io
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator
+
+from microtopics.settings import Settings
+
+Format = Literal[
+    "auto", "plain", "csv", "jsonl", "json", "parquet", "delta", "lines",
+    "x_v1", "x_v2", "x_archive", "bluesky", "mastodon", "reddit", "weibo",
+]  # fmt: skip
+Role = Literal[
+    "id", "text", "author", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",
+    "language", "visibility", "urls", "persons", "organizations", "locations",
+]  # fmt: skip
+DateOrder = Literal["dmy", "mdy"]
+
+
+class InputSettings(Settings):
+    format: Format = "auto"
+    """What the files hold. "auto" tells it from their content."""
+    encoding: str = "utf-8"
+    """The encoding of text files."""
+    timezone: str = "UTC"
+    """The zone of times that name none, and the zone whose midnight starts a day."""
+    date_order: DateOrder | None = None
+    """Whether 01/02/2024 has the day or the month first. Unset, such a date is refused."""
+    columns: dict[Role, str] = Field(default_factory=dict)
+    """The input's name for each column of the plain form. An empty name ignores that column."""
+    prefix_ids: bool = False
+    """Put the source before each id, for files that each number their own posts."""
+    include_private: bool = False
+    """Also read direct and followers-only posts."""
+    max_record_mb: int = Field(default=32, ge=1, le=1024)
+    """The longest line, row or JSON value, in millions of characters."""
+    max_text_length: int = Field(default=100_000, ge=1, le=10_000_000)
+    """The longest text of a post, in characters."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            io.TextIOWrapper(io.BytesIO(), name)
+        except LookupError:
+            raise ValueError(f"{name!r} is no encoding; try utf-8, utf-16, cp1252 or gb18030") from None
+        return name
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is no time zone; use a name such as UTC or Asia/Shanghai") from None
+        return name
+
+    @property
+    def max_record_length(self) -> int:
+        return self.max_record_mb * 1_000_000

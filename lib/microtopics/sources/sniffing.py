@@ -1,0 +1,145 @@
+"""What a file holds, told from its first records."""
+
+import codecs
+from collections import Counter
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+
+from microtopics.errors import UserError
+from microtopics.sources import (
+    csv_files,
+    exports,
+    json_files,
+    parquet_files,
+    parsing,
+    records,
+    streams,
+    weibo,
+)
+from microtopics.sources.checking import FAULTS, refusal
+from microtopics.sources.columns import require_columns
+from microtopics.sources.settings import InputSettings
+from microtopics.sources.source import Source
+
+_HEAD_LENGTH = 1 << 16
+_SAMPLE_RECORDS = 100
+_OTHER_FILES = {
+    b"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "is a workbook. Save the sheet as CSV",
+}
+
+
+def describe(file: Source, settings: InputSettings) -> Source | None:
+    """The file with its container and format; None if it is empty."""
+    try:
+        start = streams.first_bytes(file.name)
+        if remedy := _OTHER_FILES.get(start[:4]):
+            raise UserError(f"{file.name} {remedy}.")
+        if start.startswith(parquet_files.MAGIC) or settings.format == "parquet":
+            return _parquet(file, settings)
+        source = _text_file(file, settings, is_packed=streams.unpacker(start) is not None)
+    except (*streams.DAMAGE, pa.ArrowException) as error:
+        raise refusal(file.name, None, str(parsing.damage(error))) from None
+    sample = list(islice(parsing.records_in(source, settings), _SAMPLE_RECORDS)) if source else []
+    for record in sample:
+        if record.kind == records.REFUSAL:
+            raise refusal(file.name, record.record, record.reason)
+    return source if sample else None
+
+
+def _parquet(file: Source, settings: InputSettings) -> Source | None:
+    with parquet_files.open_parquet(file.name) as parquet:
+        names, types = parquet.schema_arrow.names, parquet_files.spark_types(parquet)
+        if not parquet.metadata.num_rows:
+            return None
+        found = require_columns(file.name, names, settings.columns)
+        columns = {role: (names[index], types[index]) for role, index in found.items()}
+        return replace(
+            file, container="parquet", columns=columns, has_ids="id" in found, parts=parquet.num_row_groups
+        )
+
+
+def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source | None:
+    head = _head(file, settings)
+    if not head.strip():
+        return None
+    if settings.format == "lines":
+        return replace(file, container="lines", has_ids=False)
+    is_chosen = settings.format in ("csv", "json", "jsonl")
+    container = settings.format if is_chosen else json_files.container_of(head)
+    if container not in ("json", "jsonl"):
+        return _csv(file, head, settings)
+    splits = container == "jsonl" and not is_packed and codecs.lookup(settings.encoding).name == "utf-8"
+    return _json(replace(file, container=container, parts=file.size if splits else 1), settings)
+
+
+def _head(file: Source, settings: InputSettings) -> str:
+    head = ""
+    with streams.open_text(file.name, settings.encoding) as stream, suppress(EOFError):
+        while len(head) < _HEAD_LENGTH and (line := stream.readline(_HEAD_LENGTH)):
+            head += line
+    if "\0" in head[:8] or head.startswith(("\udcff\udcfe", "\udcfe\udcff")):
+        raise UserError(f"{file.name} is not UTF-8 text. If it is UTF-16, add --encoding utf-16.")
+    return head.lstrip(streams.BOM)
+
+
+def _csv(file: Source, head: str, settings: InputSettings) -> Source:
+    layout = csv_files.find_layout(head, settings.columns)
+    try:
+        streams.require_decoded("".join(layout.header), settings.encoding)
+    except UserError as error:
+        raise refusal(file.name, f"line {layout.header_line}", str(error)) from None
+    if settings.format in exports.PLATFORMS:
+        raise UserError(f"{file.name} is not JSON, which --format {settings.format} reads. Drop that option.")
+    crawled = weibo.columns(layout.header)
+    found = require_columns(file.name, layout.header, {**crawled, **settings.columns})
+    is_weibo = settings.format == "weibo" or (bool(crawled) and settings.format == "auto")
+    return replace(
+        file, container="csv", format="weibo" if is_weibo else "plain", layout=layout, has_ids="id" in found
+    )
+
+
+def _json(file: Source, settings: InputSettings) -> Source | None:
+    items, faults = _first_items(file, settings)
+    objects = [item for item in items if isinstance(item, dict)]
+    if not objects:
+        if not items and not faults:
+            return None
+        cause = faults[0] if faults else "not a JSON object"
+        raise UserError(f"{file.name} holds no posts ({cause}). Mend it, or leave it out.")
+    platforms = Counter(filter(None, map(exports.platform_of, objects)))
+    if settings.format in exports.PLATFORMS:
+        return replace(file, format=settings.format)
+    if platforms and settings.format != "plain" and not _is_mostly_plain(objects, platforms.total()):
+        return replace(file, format=platforms.most_common(1)[0][0])
+    keys = list(dict.fromkeys(key for item in objects for key in item))
+    found = require_columns(file.name, keys, settings.columns)
+    return replace(file, has_ids="id" in found, columns={role: (keys[at], "") for role, at in found.items()})
+
+
+def _is_mostly_plain(objects: list[dict[str, Any]], recognised: int) -> bool:
+    """A stray line of an API's errors does not make a file that API's."""
+    return recognised * 2 < len(objects) and not any(
+        exports.platform_of(item) and len(item) > 2 for item in objects
+    )
+
+
+def _first_items(file: Source, settings: InputSettings) -> tuple[list[Any], list[Exception]]:
+    items: list[Any] = []
+    faults: list[Exception] = []
+    try:
+        with streams.open_text(file.name, settings.encoding) as stream, suppress(EOFError):
+            for _, text in islice(parsing.json_texts(stream, file.container, settings), _SAMPLE_RECORDS):
+                try:
+                    items += parsing.json_items(text, settings)
+                except FAULTS as error:
+                    faults.append(error)
+                if len(items) >= _SAMPLE_RECORDS:
+                    break
+    except UserError as error:
+        raise refusal(file.name, None, str(error)) from None
+    return items, faults
