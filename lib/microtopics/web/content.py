@@ -40,7 +40,7 @@ def read_body(body: bytes, content_type: str | None) -> Content:
     header = _header(content_type)
     charset = header.get_content_charset()
     encoding = map_encoding_to_html5(charset) if charset else detect_encoding(body, from_html_meta=True)
-    written = bytes_to_str(body, encoding)
+    written = bytes_to_str(body, encoding or "utf-8")
     return given_text(None, written) if header.get_content_type() == _PLAIN else _read_html(written)
 
 
@@ -67,8 +67,8 @@ def _read_html(html: str) -> Content:
     tree = HTMLTree.parse(html)
     text = extract_plain_text(tree, main_content=True, list_bullets=False, alt_texts=False, comments=False)
     # Pages that scripts fill in have nothing else to say.
-    if not text.strip() and (description := tree.document.query_selector(_DESCRIPTION)):
-        text = description.getattr("content")
+    if not text.strip() and tree.head and (description := tree.head.query_selector(_DESCRIPTION)):
+        text = description.getattr("content") or ""
     return given_text(tree.title, text)
 
 

@@ -27,7 +27,7 @@ def read_warc(path: str) -> Iterator[Page]:
     system, name = locate(path)
     with system.open_input_file(name) as stream:
         for record in ArchiveIterator(stream, WarcRecordType.response, auto_decode="all"):
-            target = record.headers.get("WARC-Target-URI", "").strip("<>")  # wget writes brackets
+            target = (record.headers.get("WARC-Target-URI") or "").strip("<>")  # wget writes brackets
             if (url := canonical_url(target)) and record.http_headers is not None:
                 hop = _next_hop(record, target)
                 content = Content(REDIRECT) if hop else _content(record)
