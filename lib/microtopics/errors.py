@@ -3,3 +3,7 @@
 
 class UserError(Exception):
     """A mistake that the user can mend. The message names the cause and the remedy."""
+
+
+class MissingInput(UserError):
+    """A named input is not there."""

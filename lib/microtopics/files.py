@@ -1,6 +1,7 @@
 """Whole small files, on a local disk, a volume or an object store."""
 
 import os
+import re
 import uuid
 from pathlib import Path
 
@@ -16,6 +17,11 @@ def locate(location: Location) -> tuple[fs.FileSystem, str]:
         # Hadoop's name for S3 is not Arrow's.
         return fs.FileSystem.from_uri(name.replace("s3a://", "s3://", 1))
     return fs.LocalFileSystem(), str(Path(name).expanduser().absolute())
+
+
+def literal(path: str) -> str:
+    """A path in the form that Spark does not read as a pattern."""
+    return re.sub(r"[][{}*?\\]", lambda special: "\\" + special[0], path)
 
 
 def exists(location: Location) -> bool:

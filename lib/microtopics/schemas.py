@@ -63,6 +63,9 @@ READ_POSTS = struct(
     cards=CARDS,
     entities=ENTITIES,
     source=STRING,
+    global_id=BOOLEAN,  # the platform keeps the id unique
+    digest=LONG,  # a hash of the post as read
+    earlier_texts=ArrayType(LONG),  # hashes of the texts that it replaced, so that an old export cannot revert it
 )
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
@@ -95,7 +98,7 @@ ENRICHED = struct(
 )
 
 REJECTS = struct(source=STRING, record=STRING, reason=STRING)
-DELETIONS = struct(id=STRING, source=STRING)
+DELETIONS = struct(id=STRING, source=STRING, reason=STRING)
 WORDS = struct(term=STRING, word=STRING, count=LONG)
 
 PAGES = struct(

@@ -5,10 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
+from typing import TypeVar
 
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import DataFrame, SparkSession
 
 from microtopics.errors import UserError
@@ -16,6 +21,8 @@ from microtopics.errors import UserError
 Hold = Callable[[DataFrame], DataFrame]
 """Computes a DataFrame once, for several uses. A store holds it in files, which serverless compute allows."""
 
+_Result = TypeVar("_Result")
+_JOBS_AT_ONCE = 4
 OLDEST_JAVA = 17
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -43,6 +50,12 @@ def hold_in_memory(frame: DataFrame) -> DataFrame:
     return frame.localCheckpoint()
 
 
+def at_once(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
+    """Run independent Spark actions side by side. A small one is mostly planning, which uses one core."""
+    with ThreadPoolExecutor(_JOBS_AT_ONCE) as pool:
+        return list(pool.map(lambda job: job(), jobs))
+
+
 def parallelism(spark: SparkSession) -> int:
     """How many tasks to spread even work over. Spark Connect cannot count cores, so ask the settings."""
     partitions = spark.conf.get("spark.sql.shuffle.partitions") or ""
@@ -50,23 +63,43 @@ def parallelism(spark: SparkSession) -> int:
 
 
 def get_spark(
-    options: Mapping[str, str] | None = None, packages: Sequence[str] = (), brief: bool = False
+    options: Mapping[str, str] | None = None, brief: bool = False
 ) -> SparkSession:
     """Reuse the active session, join the one that spark-submit or SPARK_REMOTE set up, or start one.
 
-    `packages` are Maven coordinates to load beside Delta's. `brief` says that the work is small: the JVM then
+    `brief` says that the work is small: the JVM then
     skips its optimising compiler, which would cost more than it wins.
     """
-    if active := SparkSession.getActiveSession():
-        return active
+    with suppress(PySparkRuntimeError):
+        return SparkSession.active()
     if "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         return SparkSession.builder.getOrCreate()
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _submitted_session(options or {})
-    check_java()
+    return _local_session({**local_options(brief), **(options or {})})
+
+
+def _local_session(options: Mapping[str, str]) -> SparkSession:
+    from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
+
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    chosen = {**local_options(packages, brief), **(options or {})}
-    return SparkSession.builder.config(map=dict(chosen)).getOrCreate()
+    conf = SparkConf(loadDefaults=False).setAll(list(options.items()))
+    kept_log = os.environ.get("MICROTOPICS_SPARK_LOG")
+    with Path(kept_log).open("w+b") if kept_log else tempfile.TemporaryFile() as log:
+        try:
+            gateway = SparkContext._gateway or launch_gateway(conf, {"stdout": log, "stderr": log})
+        except PySparkRuntimeError:
+            check_java()
+            log.seek(0)
+            lines = [line for line in log.read().decode(errors="replace").splitlines() if line[:1].strip()]
+            raise UserError(
+                f"Spark did not start: {lines[-1] if lines else 'it printed nothing'}\n"
+                "Its first start downloads Delta Lake from Maven Central. Behind a mirror, add "
+                "--set spark.jars.repositories=URL"
+            ) from None
+    SparkContext(conf=conf, gateway=gateway)
+    return SparkSession.builder.getOrCreate()
 
 
 def delta_package() -> str:
@@ -74,7 +107,7 @@ def delta_package() -> str:
     return f"io.delta:delta-spark_{spark_line}_2.13:{metadata.version('delta-spark')}"
 
 
-def local_options(packages: Sequence[str] = (), brief: bool = False) -> dict[str, str]:
+def local_options(brief: bool = False) -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return {
         **DELTA,
@@ -85,7 +118,7 @@ def local_options(packages: Sequence[str] = (), brief: bool = False) -> dict[str
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{max(3, cores)}g",
         "spark.driver.extraJavaOptions": "-XX:+UseParallelGC" + (" -XX:TieredStopAtLevel=1" if brief else ""),
-        "spark.jars.packages": ",".join([delta_package(), *packages]),
+        "spark.jars.packages": delta_package(),
         "spark.jars.excludes": ",".join(_IN_SPARK),
         "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
         "spark.ui.enabled": "false",
@@ -98,6 +131,8 @@ def _single_machine_options(cores: int) -> dict[str, str]:
     return {
         "spark.sql.shuffle.partitions": str(cores),
         "spark.databricks.delta.snapshotPartitions": "1",
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "30000",
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": str(cores),
         # Recording each column's call site costs several round trips to the JVM.
         "spark.python.sql.dataFrameDebugging.enabled": "false",
     }
@@ -108,6 +143,8 @@ def _submitted_session(options: Mapping[str, str]) -> SparkSession:
     context = spark.sparkContext
     if "delta" not in context.getConf().get("spark.jars", "") and not _has_delta_on_class_path(spark):
         raise UserError(f"Spark has no Delta Lake. Add this to spark-submit: --packages {delta_package()}")
+    if not context.getConf().contains("spark.log.level"):
+        context.setLogLevel("ERROR")
     if context.master.startswith("local"):
         for key, value in _single_machine_options(context.defaultParallelism).items():
             if not context.getConf().contains(key) and spark.conf.isModifiable(key):
