@@ -1,6 +1,6 @@
 """Pages as the link cards of an export describe them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -16,7 +16,7 @@ from microtopics.web.page import OK, Page, page_batch
 def card_pages(posts: DataFrame) -> DataFrame:
     """PAGES from the column `cards`. Of several cards for one link, the fullest stands."""
 
-    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             yield page_batch(
                 Page(url, url, *content, "card")

@@ -1,91 +1,99 @@
 """Linked pages from the user's tables and WARC files."""
 
-from collections.abc import Iterator, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
 
 import pyarrow as pa
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from microtopics import files, schemas
+from microtopics import schemas
 from microtopics.errors import UserError
-from microtopics.session import Hold, hold_in_memory
-from microtopics.text.links import canonical_url
-from microtopics.web.content import given_text, read_saved
+from microtopics.session import Hold, hold_in_memory, parallelism
+from microtopics.sources import listing
+from microtopics.sources.page_files import BATCH, describe_pages, page_columns, pages_in, row_page
+from microtopics.sources.reading import plan_tasks, united
+from microtopics.sources.source import Source
 from microtopics.web.page import OK, Page, page_batch
-from microtopics.web.warc import REDIRECT, is_warc, read_warc
+from microtopics.web.warc import REDIRECT
 
-_COLUMNS = ("url", "html", "text", "title", "final_url", "content_type")
-_BATCH = 200
 _DOUBLINGS = 4  # follows chains of up to 16 redirects
 
 
-def check_pages(paths: Sequence[str]) -> None:
+def check_pages(paths: Sequence[str]) -> list[Source]:
+    """The files and tables behind `paths`. It names what mistakes it can, and starts no JVM."""
+    found: dict[str, Source] = {}
     for path in paths:
-        if not files.exists(path):
-            raise UserError(f"--pages {path} does not exist.")
+        sources = [source for source in listing._expand(str(path)) if source.size or source.kind == "table"]
+        if not sources:
+            raise UserError(f"--pages {path} holds no pages. Give tables or WARC files.")
+        found |= {source.name: source for source in sources}
+    return [source if source.kind == "table" else describe_pages(source) for source in found.values()]
 
 
 def read_pages(spark: SparkSession, paths: Sequence[str], hold: Hold = hold_in_memory) -> DataFrame:
     """PAGES, one row per canonical link."""
-    warcs = [path for path in paths if Path(path).is_file() and is_warc(path)]
-    parts = [_table_pages(spark.read.parquet(path), path) for path in paths if path not in warcs]
-    if warcs:
-        parts.append(_follow_redirects(hold(best_per_url(_warc_pages(spark, warcs))), hold))
-    return best_per_url(reduce(DataFrame.unionByName, parts, schemas.empty(spark, schemas.PAGES)))
+    sources = check_pages(paths)
+    frames = [_table_pages(spark, source) for source in sources if source.kind == "table"]
+    if files := [source for source in sources if source.kind == "file"]:
+        frames.append(_file_pages(spark, files))
+    pages = best_per_url(united(frames)) if frames else schemas.empty(spark, schemas.PAGES)
+    return _follow_redirects(hold(pages)) if any(file.container == "warc" for file in files) else pages
 
 
 def best_per_url(pages: DataFrame) -> DataFrame:
-    """Of the rows for one link, the one with text, then the latest, then the longest."""
-    order = [F.col("status") == OK, F.col("status") == REDIRECT, F.col("fetched_at"), F.length("text")]
+    """Of the rows for one link: one with content, else a redirect; then the latest, then the longest."""
+    leads_on = (F.col("status") == REDIRECT) & (F.col("final_url") != F.col("url"))
+    order = [F.col("status") == OK, leads_on, F.col("fetched_at"), F.length("text")]
     ties = [F.col(name) for name in ("text", "title", "final_url", "status")]
     window = Window.partitionBy("url").orderBy(*(column.desc() for column in order + ties))
     return pages.withColumn("place", F.row_number().over(window)).where("place = 1").drop("place")
 
 
-def _table_pages(table: DataFrame, name: str) -> DataFrame:
-    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for start in range(0, len(batch), _BATCH):
-                yield page_batch(filter(None, map(_row_page, batch.slice(start, _BATCH).to_pylist())))
+def _table_pages(spark: SparkSession, source: Source) -> DataFrame:
+    try:
+        is_path = source.container == "delta"
+        table = spark.read.format("delta").load(source.name) if is_path else spark.table(source.name)
+        found = page_columns(source.name, table.columns)
+    except AnalysisException:
+        raise UserError(f"--pages {source.name} is neither a file nor a table. Check the name.") from None
 
-    return table.select(*(c for c in _COLUMNS if c in table.columns)).mapInArrow(read, schemas.PAGES)
+    def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return _batches(row_page(row) for batch in batches for row in batch.to_pylist())
 
-
-def _row_page(row: dict) -> Page | None:
-    url = canonical_url(row["url"] or "")
-    if not url:
-        return None
-    content = given_text(row.get("title"), row.get("text"))
-    if not content.text and row.get("html"):
-        saved = read_saved(row["html"], row.get("content_type"))
-        content = content._replace(text=saved.text) if content.title else saved
-    return Page(url, canonical_url(row.get("final_url") or "") or url, *content, "file")
+    numbered = table.toDF(*(f"column{position}" for position in range(len(table.columns))))
+    named = numbered.selectExpr(*(f"column{position} AS {name}" for name, position in found.items()))
+    return named.mapInArrow(read, schemas.PAGES)
 
 
-def _warc_pages(spark: SparkSession, paths: list[str]) -> DataFrame:
-    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            for position in batch["id"].to_pylist():
-                pages = read_warc(paths[position])
-                while some := list(islice(pages, _BATCH)):
-                    yield page_batch(some)
+def _file_pages(spark: SparkSession, files: Sequence[Source]) -> DataFrame:
+    tasks = plan_tasks(files, parallelism(spark))
 
-    return spark.range(0, len(paths), 1, len(paths)).mapInArrow(read, schemas.PAGES)
+    def read(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        parts = (part for batch in numbers for number in batch["id"].to_pylist() for part in tasks[number])
+        return _batches(page for file, span in parts for page in pages_in(file, span))
+
+    return spark.range(0, len(tasks), 1, len(tasks)).mapInArrow(read, schemas.PAGES)
 
 
-def _follow_redirects(records: DataFrame, hold: Hold) -> DataFrame:
+def _batches(pages: Iterable[Page]) -> Iterator[pa.RecordBatch]:
+    remaining = iter(pages)
+    while some := list(islice(remaining, BATCH)):
+        yield page_batch(some)
+
+
+def _follow_redirects(records: DataFrame) -> DataFrame:
     """Give each redirect the page at the end of its chain, which may be in another file."""
     ends = records.where(F.col("status") != REDIRECT)
     hops = records.where(F.col("status") == REDIRECT).select("url", "final_url")
     for _ in range(_DOUBLINGS):
         onward = hops.toDF("final_url", "further")
-        hops = hops.join(onward, "final_url", "left").select(
-            "url", F.coalesce("further", "final_url").alias("final_url")
+        hops = hops.join(onward, "final_url", "left").selectExpr(
+            "url", "coalesce(further, final_url) AS final_url"
         )
-    reached = hops.join(ends.drop("url"), "final_url", "left").fillna(
-        {"status": "redirect not archived", "origin": "file"}
+    pages = ends.withColumnsRenamed({"final_url": "end"}).withColumnRenamed("url", "final_url")
+    reached = hops.join(pages, "final_url", "left").withColumn("final_url", F.coalesce("end", "final_url"))
+    return ends.unionByName(
+        reached.drop("end").fillna({"status": "redirect leads to no saved page", "origin": "file"})
     )
-    return ends.unionByName(reached)

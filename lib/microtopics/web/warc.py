@@ -10,28 +10,31 @@ from microtopics.text.links import canonical_url
 from microtopics.web.content import LARGEST_PAGE, REDIRECTS, Content, read_body, refusal
 from microtopics.web.page import Page
 
+MAGIC = "WARC/"
 REDIRECT = "redirect"
-
-
-def is_warc(path: str) -> bool:
-    system, name = locate(path)
-    with system.open_input_file(name) as stream:
-        try:
-            return next(ArchiveIterator(stream, parse_http=False), None) is not None
-        except OSError:
-            return False
 
 
 def read_warc(path: str) -> Iterator[Page]:
     """A redirect has the status `redirect`, and its next hop as `final_url`."""
     system, name = locate(path)
     with system.open_input_file(name) as stream:
-        for record in ArchiveIterator(stream, WarcRecordType.response, auto_decode="all"):
+        for record in ArchiveIterator(stream, WarcRecordType.response, parse_http=False):
             target = (record.headers.get("WARC-Target-URI") or "").strip("<>")  # wget writes brackets
-            if (url := canonical_url(target)) and record.http_headers is not None:
-                hop = _next_hop(record, target)
-                content = Content(REDIRECT) if hop else _content(record)
+            if (url := canonical_url(target)) and record.is_http:
+                hop, content = _response(record, target)
                 yield Page(url, hop or url, *content, "file", record.record_date)
+
+
+def _response(record: WarcRecord, target: str) -> tuple[str | None, Content]:
+    if record.content_length > 2 * LARGEST_PAGE:
+        return None, Content("too large")
+    record.freeze()  # apart from the file, a damaged body costs this record alone
+    try:
+        record.parse_http(auto_decode="all")
+        hop = _next_hop(record, target)
+        return hop, Content(REDIRECT) if hop else _content(record)
+    except OSError:
+        return None, Content("bad compression")
 
 
 def _next_hop(record: WarcRecord, target: str) -> str | None:
