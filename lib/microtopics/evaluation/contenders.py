@@ -1,0 +1,71 @@
+"""The models that a study can name. Most are settings of the one engine."""
+
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from microtopics.evaluation.dual_lda import prepare_dual_lda
+from microtopics.evaluation.fitted import Fit, Fitted
+from microtopics.evaluation.gibbs import prepare_gibbs
+from microtopics.evaluation.mllib import prepare_mllib
+from microtopics.evaluation.settings import Model
+from microtopics.inference.settings import ModelSettings
+from microtopics.inference.training import train
+from microtopics.models.corpus import SparkCorpus
+from microtopics.session import Hold
+
+_PAPER = {
+    "pooling": "author_day",
+    "local_step": "mean_field",
+    "start": "random",
+    "hashtag_weight": 1,
+    "auxiliary": True,
+    "entity_types": ("person", "organization", "location"),
+    "author": False,
+    "time": "beta",
+    "alpha": "1/K",
+    "eta": "1/K",
+    "rate_delay": 4,
+    "rate_power": 0.7,
+}
+_LDA = {
+    "local_step": "collapsed",
+    "start": "random",
+    "hashtag_weight": 0,
+    "auxiliary": False,
+    "entity_types": (),
+    "author": False,
+    "time": "none",
+}
+_CHANGES: dict[str, dict[str, Any]] = {
+    "paper": _PAPER,
+    "gibbs": _PAPER,
+    "lda": _LDA,
+    "dual_lda": _LDA,
+    "mllib": _LDA,
+    "tot": {**_LDA, "time": "beta"},
+    "twitter_lda": {**_LDA, "local_step": "single", "author": True},
+}
+_SHARED = {"pooling", "min_documents", "max_terms", "sample_size", "rounds"}
+
+
+def settings_of(model: Model, configured: ModelSettings) -> ModelSettings:
+    """`mftm` is whatever is configured. The others share only its documents and its limits."""
+    if model == "mftm":
+        return configured
+    return ModelSettings(**{**configured.model_dump(include=_SHARED), **_CHANGES[model]})
+
+
+def prepare(model: Model, enriched: DataFrame, configured: ModelSettings, sweeps: int, hold: Hold) -> Fit:
+    """Pack the documents once, for any number of fits."""
+    settings = settings_of(model, configured)
+    if model == "dual_lda":
+        return prepare_dual_lda(enriched, settings, hold)
+    if model == "mllib":
+        return prepare_mllib(enriched, settings, hold)
+    corpus = SparkCorpus(enriched, settings, hold, None)
+    if model == "gibbs":
+        return prepare_gibbs(corpus, settings, sweeps)
+    return lambda topics, seed: Fitted.of(
+        train(corpus, settings.model_copy(update={"topics": topics, "seed": seed}))
+    )
