@@ -1,6 +1,7 @@
 """Strangers' text, made harmless for the place where it is shown."""
 
 import re
+import unicodedata
 
 # Control characters, and the marks that reverse the direction of the text around them.
 _BEYOND_ASCII = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
@@ -13,6 +14,16 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
 
 def one_line(text: str) -> str:
     return _CONTROLS.sub(" ", text).strip()
+
+
+def shortened(text: str, width: int) -> str:
+    """At most about `width` Latin letters wide. A Chinese character counts as two."""
+    used = 0
+    for index, character in enumerate(text):
+        used += 2 if unicodedata.east_asian_width(character) in "WF" else 1
+        if used > width:
+            return text[: index - 1].rstrip(", ") + "…"
+    return text
 
 
 def spreadsheet_cell(text: str) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 
 import pyarrow as pa
 
+from microtopics.report.inert import shortened
 from microtopics.report.terms import Term, leading_terms
 
 _CANDIDATES = 12
@@ -49,7 +50,7 @@ def _without_repeats(terms: list[Term]) -> Iterator[str]:
             continue
         if not any(_repeats(term, other) or _repeats(other, term) for other in said):
             said.append(term)
-            yield term.word if len(term.word) <= _LONGEST_WORD else term.word[: _LONGEST_WORD - 1] + "…"
+            yield shortened(term.word, _LONGEST_WORD)
 
 
 def _repeats(part: Term, whole: Term) -> bool:

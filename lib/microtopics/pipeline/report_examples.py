@@ -1,0 +1,149 @@
+"""The posts, links and threads that a report quotes. Only chosen posts' text leaves a scan."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
+from microtopics.report.examples import Sampled, choose_examples, with_pages
+from microtopics.session import at_once
+
+Read = Callable[[str], DataFrame]
+
+_SAMPLE, _FEWEST_SAMPLED = 30_000, 10
+_MOST_SHARED_LINKS = 20_000
+_LONGEST_TEXT, _LONGEST_LINK = 400, 1_000
+_QUOTED = (
+    f"IF(length(text) > {_LONGEST_TEXT}, left(text, {_LONGEST_TEXT}) || '…', coalesce(text, '')) AS text",
+    "left(author, 60) AS author",
+    "day",
+)
+_THREADS, _THREAD_SIZE = 4, 10
+_KEPT_SHOWN, _DROPPED_SHOWN = 6, 3
+
+
+def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
+    """The rows with one of these values. `isin` would cost a round trip to the JVM for each."""
+    wanted = frame.sparkSession.createDataFrame(pa.table({column: pa.array(sorted(values), pa.string())}))
+    return frame.join(F.broadcast(wanted), column, "left_semi")
+
+
+def gather_examples(read: Read, topics: list[Topic], n: int) -> list[Examples]:
+    """For each topic, its hashtags and up to n links and typical posts."""
+    is_sampled = sum(topic.posts for topic in topics) > _SAMPLE
+    jobs: list[Callable[[], Any]] = [
+        partial(_sample, read, topics if is_sampled else None),
+        partial(_shared_links, read, 2 * n) if is_sampled else dict,
+    ]
+    samples, shared = at_once(jobs)
+    chosen = [
+        choose_examples(
+            samples[topic.topic], topic.posts, topic.facets.get("social", []), shared.get(topic.topic, {}), n
+        )
+        for topic in topics
+    ]
+    links = [link for found in chosen for link in (*found.links, *(post.link for post in found.posts))]
+    pages = _pages(read, {link.url for link in links if link})
+    return [with_pages(found, pages, n) for found in chosen]
+
+
+def _sample(read: Read, topics: list[Topic] | None) -> dict[int, list[Sampled]]:
+    """About equally many posts of each of `topics`, or with None, all posts."""
+    labels = read("post_topics").where("topic IS NOT NULL")
+    if topics:
+        quota = max(_FEWEST_SAMPLED, _SAMPLE // len(topics))
+        sizes = pa.table(
+            {"topic": [topic.topic for topic in topics], "size": [topic.posts for topic in topics]}
+        )
+        labels = labels.join(F.broadcast(labels.sparkSession.createDataFrame(sizes)), "topic", "inner")
+        labels = labels.where(f"pmod(xxhash64(id), greatest(size, 1)) < {quota}")
+    joined = read("posts").join(
+        F.broadcast(labels.select("id", "topic", "probability", "fits")), "id", "inner"
+    )
+    table = joined.selectExpr(
+        "xxhash64(id) AS shuffled",
+        "topic",
+        *_QUOTED,
+        "coalesce(slice(hashtags, 1, 30), array()) AS hashtags",
+        "coalesce(slice(urls, 1, 30), array()) AS urls",
+        "round(coalesce(probability, 0), 4) AS probability",
+        "coalesce(fits, true) AS fits",
+    ).toArrow()
+    samples = defaultdict(list)
+    for _, topic, *columns in zip(*table.sort_by("shuffled").to_pydict().values(), strict=True):
+        post = Sampled(*columns)
+        post.urls[:] = [url for url in post.urls if len(url) <= _LONGEST_LINK]
+        samples[topic].append(post)
+    return samples
+
+
+def _shared_links(read: Read, n: int) -> dict[int, dict[str, int]]:
+    """Exact counts for each topic's most shared links. In a sample, nearly every link is seen once."""
+    popular = read("url_variance").where(f"shares > 1 AND length(url) <= {_LONGEST_LINK}")
+    popular = popular.orderBy(F.desc("shares"), "url").limit(_MOST_SHARED_LINKS).select("url")
+    aliases = read("pages").where("url != final_url").selectExpr("url", "final_url")
+    shares = read("posts").selectExpr("id", "explode(urls) AS url").join(aliases, "url", "left")
+    shares = shares.selectExpr("id", "coalesce(final_url, url) AS url")
+    shares = shares.join(F.broadcast(popular), "url", "left_semi")
+    labelled = shares.join(read("post_topics").where("topic IS NOT NULL"), "id", "inner")
+    place = F.row_number().over(Window.partitionBy("topic").orderBy(F.desc("count"), "url"))
+    counted = labelled.groupBy("topic", "url").count().withColumn("place", place).where(f"place <= {n}")
+    shared: dict[int, dict[str, int]] = defaultdict(dict)
+    for topic, url, count, _ in counted.collect():
+        shared[topic][url] = count
+    return shared
+
+
+def _pages(read: Read, urls: set[str]) -> dict[str, Link]:
+    if not urls:
+        return {}
+    pages = read("pages").selectExpr("url", "final_url", "nullif(left(trim(title), 160), '') AS title")
+    found = among(pages.where(f"length(final_url) <= {_LONGEST_LINK}"), "url", urls).collect()
+    return {url: Link(final_url, title) for url, final_url, title in found}
+
+
+def gather_threads(read: Read) -> Threads:
+    """A few threads of a readable size, by preference ones that lost some replies and kept more."""
+    threads = read("thread_posts").rollup("thread_id")
+    sizes = threads.agg(F.expr("count(*) AS posts"), F.expr("count_if(NOT kept) AS dropped"))
+    merit = (
+        "thread_id IS NOT NULL",
+        "dropped = 0",
+        "2 * dropped >= posts",
+        f"abs(posts - {_THREAD_SIZE})",
+        "xxhash64(thread_id)",
+    )
+    rows = sizes.orderBy(*map(F.expr, merit)).limit(_THREADS + 1).collect()
+    if len(rows) < 2:
+        return Threads()
+    total, *chosen = rows
+    ids = [row.thread_id for row in chosen]
+    members, topics = at_once(
+        [_members(read, ids).collect, read("thread_topics").where(F.col("thread_id").isin(ids)).collect]
+    )
+    examples = []
+    for thread_id, posts, dropped in chosen:
+        own = sorted((row for row in members if row.thread_id == thread_id), key=lambda row: row.position)
+        head, *replies = (Reply(Post(row.text, row.author, row.day), row.kept) for row in own)
+        topic = next((row.topic for row in topics if row.thread_id == thread_id), None)
+        examples.append(Thread(topic, posts, dropped, head.post, replies))
+    return Threads(total.posts, total.dropped, examples)
+
+
+def _members(read: Read, ids: list[str]) -> DataFrame:
+    """Each thread's head, and its first kept and dropped replies, with those that have words first."""
+    is_chosen = F.col("thread_id").isin(ids)
+    verdicts = read("thread_posts").where(is_chosen).select("id", "kept")
+    posts = read("posts").where(is_chosen).join(verdicts, "id", "inner")
+    # The root leads, or where it is missing, the earliest post.
+    in_order = "PARTITION BY thread_id ORDER BY id != thread_id, created_at NULLS LAST, id"
+    by_merit = "PARTITION BY thread_id, kept ORDER BY position > 1, fingerprint IS NULL, position"
+    placed = posts.selectExpr(
+        "thread_id", "kept", "fingerprint", *_QUOTED, f"row_number() OVER ({in_order}) AS position"
+    ).selectExpr("*", f"row_number() OVER ({by_merit}) AS place")
+    return placed.where(f"place <= IF(kept, {_KEPT_SHOWN}, {_DROPPED_SHOWN})")

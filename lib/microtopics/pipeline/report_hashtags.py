@@ -1,0 +1,77 @@
+"""The most used hashtags, and their significant terms on their busiest days."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from pyspark.sql import functions as F
+
+from microtopics.pipeline.report_examples import Read, among
+from microtopics.report.data import Hashtag, HashtagDay
+from microtopics.report.volume import Span, Volume, as_date
+from microtopics.session import at_once
+
+_HASHTAGS, _DAYS, _WORDS, _BINS = 24, 10, 8, 200
+
+_Usage = dict[int | None, int]  # posts by day
+
+
+def gather_hashtags(read: Read) -> list[Hashtag]:
+    usages = _most_used(read)
+    if not usages:
+        return []
+    busiest = {hashtag: _busiest(usage) for hashtag, usage in usages.items()}
+    jobs: list[Callable[[], Any]] = [
+        partial(_significant_words, read, busiest),
+        among(read("hashtag_recency").select("hashtag", "sigma", "from_urls"), "hashtag", usages).collect,
+    ]
+    words, recency_rows = at_once(jobs)
+    recency = {hashtag: (sigma, from_urls) for hashtag, sigma, from_urls in recency_rows}
+    hashtags = []
+    for hashtag, usage in usages.items():
+        total = sum(usage.values())
+        days = [HashtagDay(as_date(day), usage[day], words[hashtag, day]) for day in busiest[hashtag]]
+        if not any(day.words for day in days):  # terms were scored without time, or there are none
+            days = [HashtagDay(None, total, words[hashtag, None])] if words[hashtag, None] else []
+        sigma, from_urls = recency.get(hashtag, (None, False))
+        days_used = len(usage.keys() - {None})
+        hashtags.append(Hashtag(hashtag, total, sigma, from_urls, _volume(usage), days, days_used))
+    return hashtags
+
+
+def _most_used(read: Read) -> dict[str, _Usage]:
+    days = F.expr("collect_list(struct(unix_date(day) AS day, posts)) AS days")
+    used = read("hashtag_days").groupBy("hashtag").agg(F.sum("posts").alias("total"), days)
+    rows = used.orderBy(F.desc("total"), "hashtag").limit(_HASHTAGS).collect()
+    return {row.hashtag: dict(row.days) for row in rows}
+
+
+def _busiest(usage: _Usage) -> list[int]:
+    days = [day for day in usage if day is not None]
+    return sorted(sorted(days, key=lambda day: (-usage[day], day))[:_DAYS])
+
+
+def _significant_words(read: Read, busiest: dict[str, list[int]]) -> dict[tuple[str, int | None], list[str]]:
+    days = ", ".join(map(str, sorted(set().union(*busiest.values())))) or "NULL"
+    terms = read("hashtag_terms").selectExpr("hashtag", "unix_date(day) AS day", "rank", "term")
+    terms = terms.where(f"rank <= {_WORDS} AND (day IS NULL OR day IN ({days}))")
+    rows = among(terms, "hashtag", busiest).toArrow().sort_by("rank").to_pylist()
+    rows = [row for row in rows if row["day"] is None or row["day"] in busiest[row["hashtag"]]]
+    spelt = among(read("words"), "term", {row["term"] for row in rows}).toArrow()
+    spelt = spelt.sort_by([("count", "ascending"), ("word", "descending")])
+    spellings = dict(zip(spelt["term"].to_pylist(), spelt["word"].to_pylist(), strict=True))
+    words = defaultdict(list)
+    for row in rows:
+        words[row["hashtag"], row["day"]].append(spellings.get(row["term"], row["term"]))
+    return words
+
+
+def _volume(usage: _Usage) -> Volume | None:
+    dated = [(day, posts) for day, posts in usage.items() if day is not None]
+    if len(dated) < 2:
+        return None
+    days, posts = np.array(dated).T
+    span = Span.without_strays(days, posts)
+    return Volume.of(span, span.step(_BINS), 1, np.zeros_like(days), days, posts)

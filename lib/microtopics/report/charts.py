@@ -1,0 +1,58 @@
+"""The report's charts as Plotly figures, to show in a notebook, restyle or save."""
+
+from plotly.graph_objects import Figure
+
+from microtopics.errors import UserError
+from microtopics.report import figures
+from microtopics.report.data import ReportData
+from microtopics.report.volume import Volume
+
+
+def sizes_chart(data: ReportData) -> Figure:
+    """The largest topics, by posts."""
+    return Figure(figures.sizes(data.topics))
+
+
+def timeline_chart(data: ReportData) -> Figure:
+    """All posts over time by topic, and the course of each large topic."""
+    return Figure(figures.timeline(data.topics, _volume(data)))
+
+
+def map_chart(data: ReportData) -> Figure:
+    """The topics on a plane, with alike ones near each other."""
+    if data.topic_map is None:
+        raise UserError("A map needs at least three topics. Train again with a higher --topics.")
+    return Figure(figures.topic_map(data.topics, data.topic_map))
+
+
+def topic_chart(data: ReportData, topic: int) -> Figure:
+    """One topic's posts over time."""
+    rows = {found.topic: row for row, found in enumerate(data.topics)}
+    if topic not in rows:
+        raise UserError(f"There is no topic {topic!r}. The table `topics` lists them.")
+    return Figure(figures.volume(_volume(data), rows[topic]))
+
+
+def hashtag_chart(data: ReportData, hashtag: str) -> Figure:
+    """The posts over time of one of the most used hashtags."""
+    volumes = {found.hashtag: found.volume for found in data.hashtags if found.volume}
+    volume = volumes.get(hashtag.removeprefix("#").lower())
+    if volume is None:
+        raise UserError(
+            f"The report has no chart of {hashtag!r}, only of the most used hashtags: "
+            f"{', '.join(volumes) or 'none here'}. The table `hashtag_days` has them all."
+        )
+    return Figure(figures.volume(volume))
+
+
+def training_chart(data: ReportData) -> Figure:
+    """The perplexity of held-out words after each round."""
+    if not figures.has_curve(data.history):
+        raise UserError("Training held out no words, so there is no curve. It needs more posts.")
+    return Figure(figures.training(data.history))
+
+
+def _volume(data: ReportData) -> Volume:
+    if data.volume is None:
+        raise UserError("The posts have no times. Give the input a column created_at.")
+    return data.volume

@@ -1,0 +1,253 @@
+"""Plotly figures as plain dicts, which cost nothing to build. The page and the API both draw these."""
+
+import html
+from typing import Any
+
+import numpy as np
+
+from microtopics.inference.model import History
+from microtopics.report.data import ReportData, Topic
+from microtopics.report.inert import one_line, shortened
+from microtopics.report.topic_map import TopicMap
+from microtopics.report.volume import Volume, as_date
+
+Figure = dict[str, Any]
+
+# Dark enough to carry white numbers.
+_PALETTE = (
+    *("#2f62c4", "#d1600f", "#14866d", "#c2384f", "#7a52c7", "#96751a"),
+    *("#1483a8", "#bd4a9b", "#55861f", "#96573a", "#4a4fa3", "#b0505f"),
+)
+_INK, _MUTED, _LINE, _REST, _SMALL_TOPIC = "#1c2330", "#5d6878", "#e3e6eb", "#c5ccd6", "#66748a"
+_FONT = "system-ui, -apple-system, 'Segoe UI', Inter, Roboto, sans-serif"
+_DAY = 86_400_000
+TIMELINE_BINS = 180
+_MOST_BARS, _MOST_SIZES = 200, 40
+
+
+def colour(row: int) -> str:
+    """A topic's colour in every picture. Only the largest have their own, so that no two share one."""
+    return _PALETTE[row] if row < len(_PALETTE) else _SMALL_TOPIC
+
+
+def period(volume: Volume) -> str:
+    return {1: "day", 7: "week"}.get(volume.step, f"{volume.step // 7} weeks")
+
+
+def sizes(topics: list[Topic]) -> Figure:
+    shown = topics[:_MOST_SIZES]
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": [topic.posts for topic in shown],
+        "y": [_label(topic) for topic in shown],
+        "marker": {"color": [colour(row) for row in range(len(shown))]},
+        "hovertemplate": "%{x:,} posts<extra>%{y}</extra>",
+    }
+    return _figure(
+        [bars],
+        height=50 + 24 * len(shown),
+        xaxis=_axis(title={"text": "Posts"}, showgrid=True),
+        yaxis=_axis(type="category", autorange="reversed"),
+    )
+
+
+def volume(series: Volume, row: int = 0) -> Figure:
+    trace = {**_over_time(series), "y": series.counts[row].tolist()}
+    trace["hovertemplate"] = f"{_when(series)}: %{{y:,}} posts<extra></extra>"
+    if series.counts.shape[1] <= _MOST_BARS:
+        trace |= {"type": "bar", "marker": {"color": colour(row)}}
+    else:
+        trace |= {
+            "type": "scatter",
+            "mode": "lines",
+            "fill": "tozeroy",
+            "line": {"color": colour(row), "width": 1},
+        }
+    return _figure([trace], height=160, xaxis=_time_axis(series), yaxis=_count_axis(), hovermode="x")
+
+
+def timeline(topics: list[Topic], series: Volume) -> Figure:
+    """Above, all posts by topic. Below, a row for each large topic, scaled to its own peak."""
+    series = series.coarsened(TIMELINE_BINS)
+    counts = series.counts[: len(_PALETTE)]
+    middles = (counts.cumsum(axis=1) < counts.sum(axis=1, keepdims=True) / 2).sum(axis=1)
+    rows = np.argsort(middles, kind="stable").tolist()
+    rest = series.counts[len(counts) :].sum(axis=0)
+    floors = counts.cumsum(axis=0) - counts
+
+    def bars(posts: np.ndarray, name: str, shade: str, row: int | None, **placing: Any) -> dict[str, Any]:
+        used = np.flatnonzero(posts)
+        return {
+            "type": "bar",
+            "name": name,
+            "meta": row,
+            "x": [as_date(series.start + series.step * index).isoformat() for index in used],
+            "customdata": posts[used].tolist(),
+            "width": 0.9 * series.step * _DAY,
+            "marker": {"color": shade, "line": {"width": 0}},
+            "hovertemplate": f"%{{fullData.name}}<br>{_when(series)}: %{{customdata:,}} posts<extra></extra>",
+            **{
+                key: value if key == "yaxis" else value[used].round(3).tolist()
+                for key, value in placing.items()
+            },
+        }
+
+    traces = [bars(rest, "Other topics", _REST, None, y=rest, base=counts.sum(axis=0))] if rest.any() else []
+    for place, row in enumerate(rows):
+        posts, look = counts[row], (_label(topics[row]), colour(row), row)
+        heights, base = np.maximum(0.82 * posts / max(posts.max(), 1), 0.04), np.full(len(posts), -place)
+        traces += [
+            bars(posts, *look, y=posts, base=floors[row]),
+            bars(posts, *look, y=heights, base=base, yaxis="y2"),
+        ]
+    height = 190 + 27 * len(rows)
+    split = 27 * len(rows) / height
+    labels = {
+        "tickvals": [0.35 - place for place in range(len(rows))],
+        "tickfont": {"color": _INK, "size": 12},
+    }
+    return _figure(
+        traces,
+        height=height,
+        barmode="overlay",
+        xaxis=_time_axis(series) | {"anchor": "y2", "showgrid": True},
+        yaxis=_count_axis() | {"domain": [split + 0.04, 1]},
+        yaxis2=_axis(
+            domain=[0, split],
+            range=[1 - len(rows), 1],
+            ticktext=[_label(topics[row], 34) for row in rows],
+            minor={"tick0": 0, "dtick": 1, "showgrid": True, "gridcolor": _LINE},
+            ticklabelstandoff=8,
+            **labels,
+        ),
+        meta={"narrow_labels": [_label(topics[row], 14) for row in rows]},
+    )
+
+
+def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
+    """A circle per topic, larger with more posts, and a line to each of the topics most like it."""
+    shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
+    pairs = {
+        (min(row, other), max(row, other)) for row, near in enumerate(placed.neighbours) for other, _ in near
+    }
+    ends = [end for pair in sorted(pairs) for end in (*pair, None)]
+    lines = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": [None if end is None else across[end] for end in ends],
+        "y": [None if end is None else up[end] for end in ends],
+        "line": {"color": "#d5dae2", "width": 1},
+        "hoverinfo": "skip",
+    }
+    widest = min(54, 230 / np.sqrt(len(shown)))
+    diameters = [round(17 + (widest - 17) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
+    common = {"type": "scatter", "x": across, "y": up, "cliponaxis": False}
+    circles = {
+        **common,
+        "mode": "markers+text",
+        "text": [str(topic.topic) for topic in shown],
+        "textfont": {"color": "white", "size": 10},
+        "marker": {"size": diameters, "color": [colour(row) for row in range(len(shown))], "opacity": 1},
+        "hovertext": [f"{_label(topic)}<br>{topic.posts:,} posts" for topic in shown],
+        "hoverinfo": "text",
+    }
+    words = {
+        **common,
+        "mode": "markers+text",
+        "marker": {
+            "size": [diameter - 5 for diameter in diameters],
+            "opacity": 0,
+        },  # sets the text's distance
+        "text": [_plain(topic.name.partition(", ")[0], 14) for topic in shown],
+        "textposition": "bottom center",
+        "textfont": {"color": _INK, "size": 11},
+        "hoverinfo": "skip",
+    }
+    hidden = {"visible": False, "fixedrange": True}
+    return _figure(
+        [lines, words, circles],
+        height=int(np.clip(220 + 30 * np.sqrt(len(shown)) + 2 * len(shown), 300, 800)),
+        xaxis={**hidden, "range": [0, 1]},
+        yaxis={**hidden, "range": [0, 1]},
+        margin={"l": 44, "r": 44, "t": 30, "b": 48},
+    )
+
+
+def training(history: History) -> Figure:
+    curve = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": ["Start", *(str(number) for number in range(1, len(history.rounds) + 1))],
+        "y": [round(perplexity, 2) for perplexity in history.held_out],
+        "line": {"color": colour(0)},
+        "hovertemplate": "%{y:,.1f}<extra></extra>",
+    }
+    return _figure(
+        [curve],
+        height=240,
+        xaxis=_axis(type="category", title={"text": "Round"}),
+        yaxis=_axis(showgrid=True, title={"text": "Held-out perplexity"}),
+    )
+
+
+def has_volume(data: ReportData) -> bool:
+    return data.volume is not None and data.volume.counts.shape[1] > 1
+
+
+def has_curve(history: History) -> bool:
+    """A corpus of a few posts has no words to hold out."""
+    return all(0 < perplexity < np.inf for perplexity in history.held_out)
+
+
+def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
+    shared = {
+        "template": {},
+        "font": {"family": _FONT, "size": 11, "color": _MUTED},
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "showlegend": False,
+        "bargap": 0.12,
+        "hoverlabel": {"bgcolor": _INK, "bordercolor": _INK, "font": {"color": "white", "family": _FONT}},
+    }
+    return {"data": traces, "layout": shared | layout}
+
+
+def _axis(**more: Any) -> dict[str, Any]:
+    return {
+        "automargin": True,
+        "fixedrange": True,
+        "showgrid": False,
+        "zeroline": False,
+        "gridcolor": _LINE,
+    } | more
+
+
+def _count_axis() -> dict[str, Any]:
+    return _axis(showgrid=True, rangemode="tozero", nticks=4, tickformat=",~r", ticklabelstandoff=4)
+
+
+def _time_axis(series: Volume) -> dict[str, Any]:
+    edges = series.start - series.step / 2, series.span.last + 1 - series.step / 2
+    axis = _axis(
+        type="date", fixedrange=False, range=[edge * _DAY for edge in edges], showline=True, linecolor=_REST
+    )
+    if series.span.days <= 14:  # or the ticks would fall on hours
+        axis |= {"dtick": _DAY * (1 + series.span.days // 5), "tickformat": "%-d %b"}
+    return axis | {"tickangle": 0}
+
+
+def _over_time(series: Volume) -> dict[str, Any]:
+    return {"x0": as_date(series.start).isoformat(), "dx": series.step * _DAY}
+
+
+def _when(series: Volume) -> str:
+    return ("" if series.step == 1 else f"{period(series).capitalize()} from ") + "%{x|%-d %b %Y}"
+
+
+def _label(topic: Topic, width: int = 80) -> str:
+    return f"{topic.topic}  {_plain(topic.name, width)}"
+
+
+def _plain(text: str, width: int) -> str:
+    """Plotly reads tags and entities in its labels, and a notebook reads TeX between dollar signs."""
+    return html.escape(shortened(one_line(text), width), quote=False).replace("$", "&#36;")

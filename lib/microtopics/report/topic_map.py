@@ -1,0 +1,66 @@
+"""Places on a plane for topics, so that alike ones are neighbours."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+MOST_TOPICS = 150
+_NEIGHBOURS, _LEAST_SIMILARITY = 3, 0.05
+_STEPS = 250
+
+
+class TopicMap(NamedTuple):
+    places: np.ndarray  # topics x 2, from 0 to 1
+    neighbours: list[list[tuple[int, float]]]  # for each topic, the rows most like it, with the similarity
+
+
+def map_topics(similarity: np.ndarray) -> TopicMap | None:
+    """None for fewer than three topics, whose places would say nothing."""
+    if len(similarity) < 3:
+        return None
+    others = similarity.round(4)  # the layout would magnify rounding errors
+    np.fill_diagonal(others, 0)
+    nearest = np.argsort(-others, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    neighbours = [
+        [(int(other), float(row[other])) for other in best if row[other] >= _LEAST_SIMILARITY]
+        for row, best in zip(others, nearest, strict=True)
+    ]
+    return TopicMap(_spread(_embedded(others)).round(4), neighbours)
+
+
+def _embedded(similarity: np.ndarray) -> np.ndarray:
+    """Exact t-SNE. Importing scikit-learn's would take longer than the whole page."""
+    count = len(similarity)
+    wanted = similarity**2 + 1e-4 * (1 - np.eye(count))
+    wanted /= wanted.sum(axis=1, keepdims=True)
+    wanted = (wanted + wanted.T) / (2 * count)
+    places, velocity = np.random.default_rng(0).normal(0, 0.01, (count, 2)), np.zeros((count, 2))
+    for step in range(_STEPS):
+        closeness = 1 / (1 + _squared_distances(places))
+        exaggeration = 3 if step < _STEPS // 3 else 1
+        pull = (exaggeration * wanted - closeness / closeness.sum()) * closeness
+        velocity = 0.8 * velocity - count / 8 * (pull.sum(axis=1, keepdims=True) * places - pull @ places)
+        places = places + velocity
+    return places
+
+
+def _spread(places: np.ndarray) -> np.ndarray:
+    """Fill the unit square, and push apart the topics that would hide each other."""
+    room = 0.75 / np.sqrt(len(places))
+    for _ in range(_STEPS // 2):
+        places = _in_unit_square(places)
+        push = np.maximum(room / np.sqrt(_squared_distances(places) + 1e-12) - 1, 0) / 4
+        places = places + push.sum(axis=1, keepdims=True) * places - push @ places
+    return _in_unit_square(places)
+
+
+def _in_unit_square(places: np.ndarray) -> np.ndarray:
+    return (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-12)
+
+
+def _squared_distances(places: np.ndarray) -> np.ndarray:
+    """Infinite from a place to itself."""
+    across, up = places.T
+    distances = np.subtract.outer(across, across) ** 2 + np.subtract.outer(up, up) ** 2
+    np.fill_diagonal(distances, np.inf)
+    return distances

@@ -1,0 +1,193 @@
+"""A small synthetic store, some of whose text is hostile."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from microtopics.inference.model import History, Round, TopicModel
+from microtopics.inference.settings import ModelSettings
+from microtopics.lake.draft import SCHEMAS
+from microtopics.lake.runs import Run
+from microtopics.pipeline.reporting import gather_report
+
+HOSTILE = "</script><img src=x.png onerror=window.owned=1><a href='x.html'>{{ 7*7 }}<!--<script>"
+FIRST_DAY = date(2024, 1, 1)
+WORDS = {
+    3: ["flood", "river", "levee", "rain"],
+    7: ["match", "goal", "keeper", "rain"],
+    12: ["eclipse", "telescope", "café", "月亮"],
+    20: [HOSTILE],
+}
+FILLERS = [
+    "at dawn",
+    "near our old bridge",
+    "says my neighbour",
+    "once more today",
+    "for hours",
+    "believe it",
+]
+
+
+def day(number):
+    return FIRST_DAY + timedelta(days=number)
+
+
+def made_up_posts():
+    """Topics 3 and 7 run for 40 days, 7 triples in the last week, and 12 exists only then."""
+    days = {3: [*range(40)] * 3, 7: [*range(40), *[*range(33, 40)] * 6], 12: [*range(35, 40)] * 2, 20: [5, 6]}
+    posts = []
+    for topic, numbers in days.items():
+        for index, number in enumerate(numbers):
+            text = f"{WORDS[topic][index % len(WORDS[topic])]} {FILLERS[index % len(FILLERS)]}"
+            posts.append({"topic": topic, "day": day(number), "text": text, "author": f"user{index}"})
+    for post in posts[:30]:
+        post.update(hashtags=["storm"])
+    for post, url in zip(
+        posts, ["https://short.example/1"] * 2 + ["https://news.example/a"] * 3, strict=False
+    ):
+        post.update(urls=[url])
+    for post in posts[-2:]:
+        post.update(
+            author=HOSTILE, hashtags=[HOSTILE], urls=["javascript:window.owned=1", "https://x.example/"]
+        )
+    posts += [
+        {"topic": None, "reason": "no words", "day": day(1), "text": None},
+        {"topic": 3, "day": date(1970, 1, 1), "text": "a wrong clock", "fits": False},
+    ]
+    for number, post in enumerate(posts):
+        post.update(id=f"{number:04}", thread_id=f"{number:04}", probability=0.9, fits=post.get("fits", True))
+    for post in [*posts[1:4], posts[-3]]:
+        post.update(thread_id="0000", parent_id="0000")
+    return posts
+
+
+def counted(rows, *keys):
+    groups = [tuple(row[key] for key in keys) for row in rows]
+    return [{**dict(zip(keys, group, strict=True)), "posts": groups.count(group)} for group in set(groups)]
+
+
+def made_up_tables():
+    posts = made_up_posts()
+    assigned = [post for post in posts if post["topic"] is not None]
+    facets = [(topic, "social", words) for topic, words in WORDS.items()]
+    facets += [(3, "auxiliary", ["rainfall"]), (3, "location", ["Elm Valley"]), (20, "person", [HOSTILE])]
+    significant = [("storm", 0, ["flood", "leve"]), ("storm", 1, ["flood", "rain"]), (HOSTILE, 5, [HOSTILE])]
+    return {
+        "posts": posts,
+        "post_topics": posts,
+        "topics": [
+            {**row, "name": ", ".join(WORDS[row["topic"]][:2]), "share": row["posts"] / len(assigned)}
+            | {"auxiliary_share": 0.25, "first_run": 2 if row["topic"] == 12 else 1}
+            for row in counted(assigned, "topic")
+        ],
+        "topic_terms": [
+            {
+                "topic": topic,
+                "facet": facet,
+                "term": word,
+                "word": word,
+                "weight": 0.1,
+                "relevance": -float(rank),
+            }
+            for topic, facet, words in facets
+            for rank, word in enumerate(words)
+        ],
+        "topic_days": counted(assigned, "topic", "day"),
+        "hashtag_days": counted(
+            [{**post, "hashtag": hashtag} for post in posts for hashtag in post.get("hashtags", [])],
+            "hashtag",
+            "day",
+        ),
+        "hashtag_recency": [{"hashtag": "storm", "sigma": 1.5, "from_urls": True}],
+        "hashtag_terms": [
+            {"hashtag": hashtag, "day": day(number), "rank": rank, "term": term}
+            for hashtag, number, terms in significant
+            for rank, term in enumerate(terms, 1)
+        ],
+        "words": [
+            {"term": "leve", "word": "levee", "count": 9},
+            {"term": "leve", "word": "levees", "count": 2},
+        ],
+        "pages": [
+            {"url": "https://short.example/1", "final_url": "https://news.example/a", "title": "Levee holds"},
+            {"url": "https://news.example/a", "final_url": "https://news.example/a", "title": "Levee holds"},
+            {"url": "https://x.example/", "final_url": "https://x.example/", "title": HOSTILE},
+        ],
+        "url_variance": [{"url": "https://news.example/a", "shares": 5}],
+        "thread_posts": [
+            {**post, "kept": post["topic"] == 3} for post in posts if post["thread_id"] == "0000"
+        ],
+        "thread_topics": [{"thread_id": "0000", "topic": 3}],
+        "rejects": [{"reason": "not JSON"}, {"reason": "not JSON"}, {"reason": HOSTILE}],
+    }
+
+
+def made_up_model():
+    vocabulary = sorted({word for words in WORDS.values() for word in words})
+    counts = np.array(
+        [[10.0 * (word in words) for words in WORDS.values()] for word in vocabulary], np.float32
+    )
+    ones = np.ones(len(WORDS))
+    history = History(200, 0, 90.0, (Round(200, 70.0, 0, 0, 0), Round(200, 65.0, 0, 0, 0)), converged=False)
+    return TopicModel(
+        settings=ModelSettings(),
+        vocabulary=pa.array([f"s{word}" for word in vocabulary]),
+        counts=counts,
+        sizes=ones,
+        borrowed=ones,
+        alpha=ones,
+        topic_ids=np.array(list(WORDS)),
+        first_run=ones,
+        next_id=21,
+        history=history,
+    )
+
+
+@pytest.fixture(scope="session")
+def hostile():
+    return HOSTILE
+
+
+@pytest.fixture(scope="session")
+def gather(spark):
+    """Gathers the report of the made-up store, after `change` has edited its rows."""
+
+    def gather(change=lambda tables: tables):
+        tables = change(made_up_tables())
+
+        def read(name):
+            rows = pa.Table.from_pylist(tables.get(name, []), to_arrow_schema(SCHEMAS[name]))
+            return spark.createDataFrame(rows)
+
+        counts = {"records": 230, "duplicates": 4}
+        run = Run(2, "refresh", datetime(2024, 2, 10, tzinfo=UTC), {}, {}, counts, {})
+        return gather_report(read, made_up_model(), run)
+
+    return gather
+
+
+@pytest.fixture(scope="session")
+def data(gather):
+    return gather()
+
+
+@pytest.fixture(scope="session")
+def bare_data(gather):
+    """Posts with nothing but an id and text."""
+
+    def bare(tables):
+        posts = [
+            {key: post.get(key) for key in ("id", "text", "topic", "probability")}
+            for post in tables["posts"][:-2]
+        ]
+        return {
+            "posts": posts,
+            "post_topics": posts,
+            "topics": [{**topic, "first_run": 1} for topic in tables["topics"]],
+            "topic_terms": [term for term in tables["topic_terms"] if term["facet"] == "social"],
+        }
+
+    return gather(bare)

@@ -1,0 +1,68 @@
+from datetime import date
+
+from microtopics.pipeline import report_examples, reporting
+from microtopics.report.data import Link
+from microtopics.report.page import render_report
+from microtopics.report.volume import as_date
+
+
+def test_totals_are_those_of_the_whole_store(data, hostile):
+    assert (data.totals.posts, data.totals.unassigned, data.totals.misfits) == (216, {"no words": 1}, 1)
+    assert data.rejects == {"not JSON": 2, hostile: 1}
+    assert [(topic.topic, topic.posts, topic.is_new) for topic in data.topics] == [
+        (3, 121, False),
+        (7, 82, False),
+        (12, 10, True),
+        (20, 2, False),
+    ]
+
+
+def test_a_wrong_date_does_not_stretch_the_timeline(data):
+    assert [as_date(day) for day in data.volume.span] == [date(2024, 1, 1), date(2024, 2, 9)]
+    assert data.volume.counts[0].tolist() == [3] * 40
+    assert data.totals.undrawn == 1
+
+
+def test_rising_and_new_topics_are_found(data):
+    assert {(data.topics[trend.row].topic, trend.posts, trend.is_new) for trend in data.trends.rising} == {
+        (7, 49, False),
+        (12, 10, True),
+    }
+
+
+def test_links_to_one_page_are_counted_together(data):
+    assert data.topics[0].examples.links == [Link("https://news.example/a", "Levee holds", 5)]
+    assert data.topics[0].examples.hashtags == [("storm", 30 / 121)]
+
+
+def test_a_hashtag_has_its_days_in_real_words(data):
+    storm = data.hashtags[0]
+    assert (storm.hashtag, storm.posts, storm.sigma, storm.days_used) == ("storm", 30, 1.5, 30)
+    assert [day.words for day in storm.days[:2]] == [["flood", "levee"], ["flood", "rain"]]
+
+
+def test_a_thread_starts_with_its_head_and_marks_the_dropped_reply(data):
+    [thread] = data.threads.examples
+    assert (thread.topic, thread.posts, thread.dropped, thread.head.text) == (3, 5, 1, "flood at dawn")
+    assert [reply.kept for reply in thread.replies] == [True, True, True, False]
+
+
+def test_the_order_of_rows_does_not_change_the_page(gather, data):
+    backwards = gather(lambda tables: {name: rows[::-1] for name, rows in tables.items()})
+    assert hash(render_report(backwards)) == hash(render_report(data))
+
+
+def test_a_large_store_is_sampled_and_binned_but_keeps_its_counts(gather, data, monkeypatch):
+    monkeypatch.setattr(report_examples, "_SAMPLE", 80)
+    monkeypatch.setattr(reporting, "_BINS_IN_ALL", 24)
+
+    def without_time_in_terms(tables):
+        return {**tables, "hashtag_terms": [{**row, "day": None} for row in tables["hashtag_terms"][:2]]}
+
+    bounded = gather(without_time_in_terms)
+    assert bounded.topics[0].examples.sample < 40
+    assert bounded.topics[2].examples == data.topics[2].examples
+    assert bounded.topics[0].examples.links == data.topics[0].examples.links
+    assert bounded.volume.counts.tolist() == data.volume.coarsened(6).counts.tolist()
+    assert bounded.trends == data.trends
+    assert bounded.hashtags[0].days == [(None, 30, ["flood", "levee"])]
