@@ -16,7 +16,6 @@ TERM, AUTHOR = facets.SOCIAL, facets.AUTHOR
 # Each scale of time is a facet. The hour is the paper's; the others join threads that an hour's edge parts.
 HOURS_PER_BIN = {"h": 1, "q": 6, "d": 24, "w": 168}
 TIME = "".join(HOURS_PER_BIN)
-HEAD_WEIGHT = 2.0
 MOST_TERMS, MOST_AUTHORS, MOST_TIMES = 500, 100, 20
 
 
@@ -31,11 +30,10 @@ class Bags(NamedTuple):
 
 
 def merge_posts(block: Block) -> pa.Table:
-    """One row per thread, with its commonest keys. Mentions are left out: they say who, not what."""
-    by_thread = block.by_thread(np.where(block.is_head, HEAD_WEIGHT, ~block.is_copy))
-    is_word = ~pc.starts_with(block.terms, "@").to_numpy(zero_copy_only=False)
+    """One row per thread, with its commonest keys."""
+    by_thread = block.by_thread(block.voices)
     parts = [
-        (TERM, block.terms.filter(is_word), block.uses[:, is_word], MOST_TERMS),
+        (TERM, block.terms, block.uses, MOST_TERMS),
         (AUTHOR, block.authors, one_hot(block.author, len(block.authors)), MOST_AUTHORS),
     ]
     for facet, hours in HOURS_PER_BIN.items():

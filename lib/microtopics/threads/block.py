@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 HOUR = 3_600
+HEAD_WEIGHT = 2.0
 
 
 class Block(NamedTuple):
@@ -20,8 +21,8 @@ class Block(NamedTuple):
     parent: np.ndarray
     """The parent's row, or -1."""
     is_head: np.ndarray
-    is_copy: np.ndarray
-    """An earlier post of the thread has the same words."""
+    original: np.ndarray
+    """The row of the thread's first post with the same words."""
     authors: pa.Array
     author: np.ndarray
     """A position in `authors`, or -1."""
@@ -30,6 +31,15 @@ class Block(NamedTuple):
     terms: pa.Array
     uses: sparse.csr_array
     """Posts by `terms`: 1 where the post has the term."""
+
+    @property
+    def is_copy(self) -> np.ndarray:
+        return self.original != np.arange(len(self.original))
+
+    @property
+    def voices(self) -> np.ndarray:
+        """What each post's words count for: more in the head, which sets the topic, and nothing in a copy."""
+        return np.where(self.is_head, HEAD_WEIGHT, ~self.is_copy)
 
     def by_thread(self, weights: np.ndarray | None = None) -> sparse.csr_array:
         """Threads by posts: multiplying by it sums each thread's rows."""
@@ -43,25 +53,26 @@ def read_block(posts: pa.Table) -> Block:
     posts = posts.sort_by([(name, "ascending") for name in ("thread_id", "seconds", "id")])
     column = {name: posts[name].combine_chunks() for name in posts.column_names}
     thread_ids, thread = encode(column["thread_id"])
-    authors, author = encode(column["author"])
-    terms, term = encode(column["terms"].flatten())
-    owner = pc.list_parent_indices(column["terms"]).to_numpy()
-    uses = sparse.csr_array((np.ones(len(term)), (owner, term)), shape=(len(posts), len(terms)))
-    uses.data[:] = 1
-
     parent = positions(column["parent_id"], column["id"])
     parent[(thread[parent] != thread) | (parent == np.arange(len(posts)))] = -1
+
     # The head is the earliest post that is no reply; failing that, whose parent is missing; failing that, any.
     depth = column["parent_id"].is_valid().to_numpy(zero_copy_only=False).astype(int) + (parent >= 0)
+    head_first = np.lexsort((depth, thread))
     is_head = np.zeros(len(posts), bool)
-    is_head[np.lexsort((depth, thread))[np.searchsorted(thread, np.arange(len(thread_ids)))]] = True
+    is_head[head_first[np.searchsorted(thread, np.arange(len(thread_ids)))]] = True
+
+    words = groups_within(thread, encode(column["fingerprint"])[1])
+    original = head_first[np.unique(words[head_first], return_index=True)[1]][words]
     seconds = column["seconds"].cast(pa.float64()).to_numpy(zero_copy_only=False)
-    _, words = encode(column["fingerprint"])
-    is_copy = (words >= 0) & ~is_head
-    is_copy[np.unique((thread << 32) + words, return_index=True)[1]] = False
-    return Block(
-        column["id"], thread_ids, thread, parent, is_head, is_copy, authors, author, seconds, terms, uses
-    )
+    authors, terms = encode(column["author"]), _uses(column["terms"])
+    return Block(column["id"], thread_ids, thread, parent, is_head, original, *authors, seconds, *terms)
+
+
+def groups_within(thread: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """A number, from 0, for each code in each thread. Every post with the code -1 has one of its own."""
+    keys = np.where(codes >= 0, (thread << 32) + codes, -1 - np.arange(len(codes)))
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def encode(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -73,3 +84,14 @@ def encode(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
 def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
     """Where each value stands in `among`, or -1."""
     return pc.index_in(values, among).fill_null(-1).to_numpy().astype(np.int64)
+
+
+def _uses(lists: pa.ListArray) -> tuple[pa.Array, sparse.csr_array]:
+    """Mentions are left out: they say who, not what, and spam has the right ones too."""
+    written = lists.flatten()
+    is_word = pc.invert(pc.starts_with(written, "@"))
+    terms, term = encode(written.filter(is_word))
+    owner = pc.list_parent_indices(lists).filter(is_word).to_numpy()
+    uses = sparse.csr_array((np.ones(len(term)), (owner, term)), shape=(len(lists), len(terms)))
+    uses.data[:] = 1
+    return terms, uses

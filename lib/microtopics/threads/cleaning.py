@@ -1,28 +1,31 @@
-"""Local topic detection: how much each post belongs to its thread."""
+"""Local topic detection: which replies belong to their thread."""
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from microtopics import schemas
 from microtopics.session import Hold
+from microtopics.threads.background import survey
 from microtopics.threads.block import read_block
-from microtopics.threads.grouping import map_threads
+from microtopics.threads.grouping import map_threads, sample_posts
+from microtopics.threads.relevance import judge
 from microtopics.threads.settings import ThreadSettings
+
+SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD = 100_000, 1_000
 
 
 def clean_threads(
     members: DataFrame, settings: ThreadSettings, hold: Hold, corpus: DataFrame | None = None
 ) -> DataFrame:
-    """THREAD_POSTS for `members`, which are whole threads. Term statistics come from `corpus`."""
+    """THREAD_POSTS for `members`, which are whole threads. Term statistics come from a sample of `corpus`."""
+    sample = sample_posts(members if corpus is None else corpus, SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD)
+    if not len(sample):
+        return schemas.empty(members.sparkSession, schemas.THREAD_POSTS)
+    background = survey(read_block(sample))
 
     def clean(posts: pa.Table) -> pa.Table:
         block = read_block(posts)
-        post, term = block.uses.nonzero()
-        _, pair, count = np.unique((block.thread[post] << 32) + term, return_inverse=True, return_counts=True)
-        shared = np.bincount(post, count[pair] > 1, len(block.ids))
-        relevance = shared / np.maximum(block.uses.sum(axis=1), 1)
-        columns = [block.ids, block.thread_ids.take(block.thread), relevance, relevance >= 0]
+        columns = [block.ids, block.thread_ids.take(block.thread), *judge(block, background, settings)]
         return pa.table(columns, schemas.THREAD_POSTS.names)
 
     return map_threads(members, clean, schemas.THREAD_POSTS)

@@ -5,12 +5,21 @@ from collections.abc import Callable, Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from microtopics.threads.bags import Bags, merge_posts, read_bags
 from microtopics.threads.block import read_block
 
-_COLUMNS = ("id", "thread_id", "parent_id", "author", "terms", "fingerprint")
+_COLUMNS = (
+    "id",
+    "thread_id",
+    "parent_id",
+    "author",
+    "unix_seconds(created_at) AS seconds",
+    "terms",
+    "fingerprint",
+)
 _MERGED = "thread_id string, posts double, keys array<string>, counts array<float>"
 
 
@@ -23,13 +32,20 @@ def map_threads(
         for table in whole_threads(batches):
             yield from work(table).to_batches()
 
-    together = posts.selectExpr(*_COLUMNS, "unix_seconds(created_at) AS seconds").repartition("thread_id")
+    together = posts.selectExpr(*_COLUMNS).repartition("thread_id")
     return together.sortWithinPartitions("thread_id").mapInArrow(apply, schema)
 
 
 def merged_threads(posts: DataFrame) -> DataFrame:
     """One row for each thread, with its bag of keys."""
     return map_threads(posts, lambda table: merge_posts(read_block(table)), _MERGED)
+
+
+def sample_posts(posts: DataFrame, most: int, most_per_thread: int) -> pa.Table:
+    """At most `most` posts, drawn thread by thread, in the columns that `map_threads` hands over."""
+    place = "row_number() OVER (PARTITION BY thread_id ORDER BY xxhash64(id), id) AS place"
+    capped = posts.selectExpr(*_COLUMNS, place).where(f"place <= {most_per_thread}")
+    return capped.orderBy(F.xxhash64("thread_id"), "thread_id", "place").limit(most).toArrow()
 
 
 def sample_threads(threads: DataFrame, most: int, seed: int) -> tuple[Bags, bool]:

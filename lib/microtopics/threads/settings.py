@@ -10,10 +10,16 @@ from microtopics.settings import Settings
 class ThreadSettings(Settings):
     clean: bool = True
     """Mark off-topic replies as not kept. When false, relevance is still scored and every post is kept."""
-    reply_bonus: float = Field(0.5, ge=0, le=10)
-    """How much a post gains from being tied to another by a reply."""
-    author_bonus: float = Field(1.0, ge=0, le=10)
-    """How much a post gains when its author wrote another in the thread within an hour."""
+    similarity: Literal["likelihood", "cosine"] = "likelihood"
+    """`likelihood` weighs a reply's words in its thread against the corpus. `cosine` is the paper's."""
+    reply_bonus: float = Field(2.0, ge=0, le=100)
+    """What a post's relevance gains from a reply that is on topic."""
+    author_bonus: float = Field(3.0, ge=0, le=100)
+    """What it gains when its author wrote another post on topic in the thread; half after more than an hour."""
+    hour_bonus: float = Field(0.75, ge=0, le=100)
+    """What it loses when the rest of the thread was silent for an hour before and after it."""
+    least_relevance: float = Field(-1.5, le=0)
+    """Under `likelihood`, a reply with less relevance is not kept."""
     features: Literal["tfidf", "lda"] = "tfidf"
     """How `microtopics threads` describes a thread's text."""
     clusterer: Literal["kmeans", "agglomerative"] = "kmeans"
