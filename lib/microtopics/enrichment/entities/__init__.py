@@ -1,0 +1,1 @@
+"""Named entities: Spark NLP on a sample or on everything, and a matcher for the rest."""
