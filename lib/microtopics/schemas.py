@@ -65,7 +65,9 @@ READ_POSTS = struct(
     source=STRING,
     global_id=BOOLEAN,  # the platform keeps the id unique
     digest=LONG,  # a hash of the post as read
-    earlier_texts=ArrayType(LONG),  # hashes of the texts that it replaced, so that an old export cannot revert it
+    earlier_texts=ArrayType(
+        LONG
+    ),  # hashes of the texts that it replaced, so that an old export cannot revert it
 )
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
@@ -120,6 +122,7 @@ HASHTAG_TERMS = struct(hashtag=STRING, day=DATE, rank=INT, term=STRING, tts=DOUB
 
 POST_ENTITIES = struct(id=STRING, type=STRING, entity=STRING, source=STRING)
 PAGE_ENTITIES = struct(url=STRING, type=STRING, entity=STRING)
+ENTITY_NAMES = struct(name=STRING, type=STRING, entity=STRING)
 
 THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN)
 THREAD_TOPICS = struct(thread_id=STRING, topic=INT)

@@ -62,9 +62,7 @@ def parallelism(spark: SparkSession) -> int:
     return int(partitions) if partitions.isdigit() else 200  # Databricks may say "auto"
 
 
-def get_spark(
-    options: Mapping[str, str] | None = None, brief: bool = False
-) -> SparkSession:
+def get_spark(options: Mapping[str, str] | None = None, brief: bool = False) -> SparkSession:
     """Reuse the active session, join the one that spark-submit or SPARK_REMOTE set up, or start one.
 
     `brief` says that the work is small: the JVM then
@@ -90,11 +88,11 @@ def _local_session(options: Mapping[str, str]) -> SparkSession:
         try:
             gateway = SparkContext._gateway or launch_gateway(conf, {"stdout": log, "stderr": log})
         except PySparkRuntimeError:
-            check_java()
             log.seek(0)
             lines = [line for line in log.read().decode(errors="replace").splitlines() if line[:1].strip()]
             raise UserError(
-                f"Spark did not start: {lines[-1] if lines else 'it printed nothing'}\n"
+                java_problem()
+                or f"Spark did not start: {lines[-1] if lines else 'it printed nothing'}\n"
                 "Its first start downloads Delta Lake from Maven Central. Behind a mirror, add "
                 "--set spark.jars.repositories=URL"
             ) from None
@@ -157,13 +155,14 @@ def _has_delta_on_class_path(spark: SparkSession) -> bool:
     return loader.getResource("io/delta/sql/DeltaSparkSessionExtension.class") is not None
 
 
-def check_java() -> None:
+def java_problem() -> str | None:
     remedy = f"install Java {OLDEST_JAVA} or 21, or point JAVA_HOME at it."
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
     banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
     version = re.search(r'version "(?:1\.)?(\d+)', banner)
     if not version:
-        raise UserError(f"Spark needs Java and none was found: {remedy}")
+        return f"Spark needs Java and none was found: {remedy}"
     if int(version[1]) < OLDEST_JAVA:
-        raise UserError(f"Java {version[1]} is too old for Spark: {remedy}")
+        return f"Java {version[1]} is too old for Spark: {remedy}"
+    return None

@@ -22,7 +22,7 @@ class Surroundings:
     time_sensitive: bool = True
 
     def enrich(self, posts: DataFrame) -> DataFrame:
-        """POSTS to ENRICHED."""
+        """POSTS to ENRICHED, with `text` beside it."""
         rows = posts.withColumn("entities", F.array().cast(schemas.ENTITIES))
         rows = rows.withColumns({"repeats_words": F.lit(False), "repeats_pages": F.lit(False)})
         if self.first_copies is not None:
@@ -39,7 +39,7 @@ class Surroundings:
             named = F.sort_array(F.collect_set(F.struct("type", "entity"))).alias("named")
             rows = rows.join(self.post_entities.groupBy("id").agg(named), "id", "left")
             rows = rows.withColumn("entities", F.coalesce("named", "entities"))
-        rows = schemas.conform(rows, schemas.ENRICHED)
+        rows = schemas.conform(rows, schemas.struct(schemas.ENRICHED, text=schemas.STRING))
         filled = {name: F.coalesce(name, F.array()) for name in ("page_terms", "hashtag_terms")}
         return rows.withColumns(
             {**filled, "in_thread": F.col("kept").isNotNull(), "kept": F.coalesce("kept", F.lit(True))}

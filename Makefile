@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint setup benchmark-setup
+
+demo: $(VENV)/.local
+	$(BIN)/microtopics demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: $(VENV)/.dev
+
+benchmark-setup: $(VENV)/.benchmark
+
+EXTRAS_local := local
+EXTRAS_dev := local,ner,dev
+EXTRAS_benchmark := local,ner,dev,benchmark
+
+$(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt -e ".[$(EXTRAS_$*)]"
+	$(BIN)/python -c "import sys; from microtopics.session import java_problem; sys.exit(java_problem())"
+	touch $@
+
+$(BIN)/uv:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv

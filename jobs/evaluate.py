@@ -1,0 +1,7 @@
+"""`microtopics evaluate`, for spark-submit."""
+
+import sys
+
+from microtopics.cli import main
+
+main(["evaluate", *sys.argv[1:]])

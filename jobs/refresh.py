@@ -1,0 +1,7 @@
+"""`microtopics refresh`, for spark-submit."""
+
+import sys
+
+from microtopics.cli import main
+
+main(["refresh", *sys.argv[1:]])

@@ -1,0 +1,7 @@
+"""`microtopics report`, for spark-submit."""
+
+import sys
+
+from microtopics.cli import main
+
+main(["report", *sys.argv[1:]])

@@ -1,0 +1,5 @@
+"""`python -m microtopics`."""
+
+from microtopics.cli import main
+
+main()

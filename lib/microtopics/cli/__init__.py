@@ -1,0 +1,5 @@
+"""The `microtopics` command."""
+
+from microtopics.cli.commands import main
+
+__all__ = ["main"]

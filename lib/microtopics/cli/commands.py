@@ -1,0 +1,250 @@
+"""The commands. Each loads what it needs when it runs, so that `--help` and `topics` stay quick."""
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from rich.console import Console
+
+from microtopics.cli.options import Inputs, Out, progress_bar, with_default_model, with_settings
+from microtopics.errors import UserError
+from microtopics.pipeline.stage_names import STAGES
+
+if TYPE_CHECKING:
+    from microtopics.config import Config
+    from microtopics.lake.lake import Lake
+    from microtopics.lake.runs import Run
+    from microtopics.pipeline.store import Store
+
+app = typer.Typer(
+    help="Topic discovery for microblog posts, on Apache Spark and Delta Lake.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+_NO_SPARK = 'Spark is not installed. In the project\'s folder, run: pip install ".[local]"'
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(
+            with_default_model(list(sys.argv[1:] if arguments is None else arguments)),
+            prog_name="microtopics",
+        )
+    except SystemExit as end:
+        if end.code:  # even sys.exit(0) fails a Databricks task
+            raise
+    except UserError as error:
+        sys.exit(_printable(f"Error: {error}"))
+    except ModuleNotFoundError as error:
+        if error.name != "pyspark":
+            raise
+        sys.exit(f"Error: {_NO_SPARK}")
+
+
+@app.command()
+@with_settings
+def demo(config: "Config", out: Annotated[str | None, typer.Option(metavar="STORE")] = None) -> None:
+    """Run everything on a small synthetic corpus, and print its topics."""
+    from microtopics.config import load_config
+    from microtopics.pipeline.demo import demo_corpus
+    from microtopics.pipeline.plan import refuse_existing
+
+    names = ("demo-store" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
+    out = out or next(name for name in names if not Path(name).exists())
+    with _opened(out, config) as place:
+        refuse_existing(place.lake.last_run())
+        posts, pages = demo_corpus(f"{place.lake.folder}/demo-input")
+    with _opened(out, load_config(config, {"pages": pages})) as store:
+        run = store.run(posts)
+    _print_topics(store.lake, "table")
+    _say(["The demo's posts are synthetic."])
+    _summarise(store, run)
+
+
+@app.command()
+@with_settings
+def run(inputs: Inputs, out: Out, config: "Config") -> None:
+    """Build a new store from posts."""
+    with _opened(out, config) as store:
+        finished = store.run(*inputs)
+    _summarise(store, finished)
+
+
+@app.command()
+@with_settings
+def refresh(
+    out: Out,
+    config: "Config",
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="[INPUT]...", help="Default: the recorded ones.")
+    ] = None,
+    relabel: Annotated[bool, typer.Option("--relabel", help="Give old posts new labels too.")] = False,
+) -> None:
+    """Add what is new, and update the model."""
+    with _opened(out, config) as store:
+        finished = store.refresh(*inputs or [], relabel=relabel)
+    if finished:
+        _summarise(store, finished)
+    else:
+        _say(["Nothing is new, and nothing was changed."])
+
+
+@app.command()
+@with_settings
+def stage(name: Annotated[str, typer.Argument(help=", ".join(STAGES))], out: Out, config: "Config") -> None:
+    """Recompute one stage for all stored posts."""
+    with _opened(out, config) as store:
+        finished = store.stage(name)
+    _summarise(store, finished)
+
+
+@app.command()
+@with_settings
+def train(out: Out, config: "Config") -> None:
+    """Fit a fresh model on the stored posts."""
+    with _opened(out, config) as store:
+        finished = store.train()
+    _summarise(store, finished)
+
+
+@app.command()
+@with_settings
+def threads(out: Out, config: "Config") -> None:
+    """Find the topics of whole threads (TAT), into thread_topics."""
+    with _opened(out, config) as store:
+        finished = store.threads()
+    _summarise(store, finished)
+
+
+@app.command()
+@with_settings
+def infer(
+    inputs: Inputs,
+    out: Out,
+    to: Annotated[str, typer.Option(metavar="FILE", help="Ends in .parquet or .csv.")],
+    config: "Config",
+    vectors: Annotated[bool, typer.Option("--vectors", help="Add each post's whole topic vector.")] = False,
+) -> None:
+    """Label other posts with the stored model. The store does not change."""
+    from microtopics.pipeline.exporting import check_target, write_file
+    from microtopics.pipeline.summary import reading_lines
+
+    check_target(to, inputs)
+    with _opened(out, config) as store:
+        inferred = store.inferred(*inputs, vectors=vectors)
+        write_file(inferred.labels, to)
+    _say([*reading_lines(inferred.counts, store.last_run().settings["input"]["timezone"]), f"Labels: {to}"])
+
+
+@app.command()
+def topics(
+    out: Out,
+    form: Annotated[Literal["table", "csv", "json", "markdown"], typer.Option("--format")] = "table",
+    files: Annotated[str | None, typer.Option(help="The setting store.files of a catalog store.")] = None,
+) -> None:
+    """Print the topics with their facets."""
+    from microtopics.lake.lake import Lake
+
+    def spark():  # type: ignore[no-untyped-def]
+        from microtopics.session import get_spark
+
+        return get_spark(brief=True)
+
+    _print_topics(Lake(out, spark, files), form)
+
+
+@app.command()
+@with_settings
+def name(
+    topic: int,
+    name: Annotated[str, typer.Argument(help='"" gives the automatic name back.')],
+    out: Out,
+    config: "Config",
+) -> None:
+    """Give a topic a name that stays."""
+    with _opened(out, config) as store:
+        store.name_topics({topic: name})
+    _say([f"Topic {topic} is renamed."])
+
+
+@app.command()
+@with_settings
+def report(out: Out, config: "Config") -> None:
+    """Write the store's report.html again."""
+    with _opened(out, config) as store:
+        path = store.report()
+    _say([f"Report: {path}"])
+
+
+@app.command()
+@with_settings
+def prune(out: Out, config: "Config") -> None:
+    """Compact the tables; remove old versions, old models and deleted posts' text for good."""
+    with _opened(out, config) as store:
+        store.prune()
+    _say(["The tables are compacted, and their old versions and the old models are removed."])
+
+
+@app.command()
+@with_settings
+def evaluate(
+    inputs: Inputs,
+    config: "Config",
+    labels: Annotated[
+        str | None, typer.Option(metavar="CSV", help="Columns id and label. Default: hashtags.")
+    ] = None,
+    study: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What to compare; see docs/evaluation.md.")
+    ] = None,
+    to: Annotated[str | None, typer.Option(metavar="FILE.csv", help="Also save every score.")] = None,
+) -> None:
+    """Compare models and clusterers on labelled posts, and ablate facets."""
+    from microtopics.config import load_config
+    from microtopics.pipeline.evaluating import evaluate_inputs
+
+    with progress_bar() as progress:
+        table = evaluate_inputs(
+            inputs, labels, load_config(config, {"evaluation.study": study}), to, progress
+        )
+    sys.stdout.write(table)
+
+
+@contextmanager
+def _opened(out: str, config: "Config") -> Iterator["Store"]:
+    from microtopics.pipeline.store import Store
+
+    with progress_bar() as progress:
+        yield Store(None, out, config, progress)
+
+
+def _print_topics(lake: "Lake", form: Literal["table", "csv", "json", "markdown"]) -> None:
+    from microtopics.report.listing import format_topics, print_topics
+
+    last = lake.finished_run()
+    tables = lake.collect("topics", last), lake.collect("topic_terms", last)
+    if form == "table":
+        print_topics(*tables, Console())
+    else:
+        sys.stdout.write(format_topics(*tables, form))
+
+
+def _summarise(store: "Store", finished: "Run") -> None:
+    from microtopics.pipeline.summary import summary
+
+    _say([*summary(finished), f"Report: {store.lake.report_file}"])
+
+
+def _say(lines: Iterable[str]) -> None:
+    print(_printable("\n".join(lines)))
+
+
+def _printable(message: str) -> str:
+    """A message may quote a stranger's text, which must not steer the terminal."""
+    from microtopics.report.inert import one_line
+
+    return "\n".join(one_line(line) for line in message.split("\n"))

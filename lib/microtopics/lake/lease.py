@@ -1,0 +1,82 @@
+"""One writer at a time, on any file system.
+
+A writer announces itself in a file of its own and then looks for others, which needs no atomic rename. It
+renews the file while it works, so the lease of a killed run lapses by itself: at once on the same machine.
+"""
+
+import json
+import os
+import socket
+import threading
+import time
+import uuid
+from typing import Any, Self
+
+import psutil
+
+from microtopics import files
+from microtopics.errors import UserError
+
+RENEW_SECONDS, LAPSE_SECONDS, TIE_SECONDS = 20.0, 180.0, 1.0
+
+
+class Lease:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._name = f"{time.time_ns()}-{uuid.uuid4().hex}.json"
+        self._released = threading.Event()
+        self._renewer = threading.Thread(target=self._keep_renewing, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._announce()
+        rivals = self._rivals()
+        if rivals and self._name < min(rivals):  # both came at once: the later one gives way
+            time.sleep(TIE_SECONDS)
+            rivals = self._rivals()
+        if rivals:
+            files.remove(f"{self._folder}/{self._name}")
+            rival = rivals[min(rivals)]
+            raise UserError(
+                f"Another run is writing to this store (process {rival['pid']} on {rival['host']}). Try again "
+                f"when it has ended; if it was killed, its lock lapses within {LAPSE_SECONDS:.0f} seconds."
+            )
+        self._renewer.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._released.set()
+        self._renewer.join()
+        files.remove(f"{self._folder}/{self._name}")
+
+    def check(self) -> None:
+        """Raise if this process stalled for so long that another took the store over."""
+        if not files.exists(f"{self._folder}/{self._name}"):
+            raise UserError("Another run took this store over while this one stalled. Run the command again.")
+
+    def _announce(self) -> None:
+        holder = {"host": socket.gethostname(), "pid": os.getpid(), "renewed": time.time()}
+        files.write_bytes(f"{self._folder}/{self._name}", json.dumps(holder).encode())
+
+    def _keep_renewing(self) -> None:
+        while not self._released.wait(RENEW_SECONDS) and files.exists(f"{self._folder}/{self._name}"):
+            self._announce()
+
+    def _rivals(self) -> dict[str, dict[str, Any]]:
+        rivals = {}
+        for name in files.names_in(self._folder):
+            if name != self._name and name.endswith(".json"):
+                try:
+                    holder = json.loads(files.read_bytes(f"{self._folder}/{name}"))
+                except FileNotFoundError:
+                    continue
+                if _is_alive(holder):
+                    rivals[name] = holder
+                else:
+                    files.remove(f"{self._folder}/{name}")
+        return rivals
+
+
+def _is_alive(holder: dict[str, Any]) -> bool:
+    if holder["host"] == socket.gethostname() and not psutil.pid_exists(holder["pid"]):
+        return False
+    return bool(time.time() - holder["renewed"] < LAPSE_SECONDS)

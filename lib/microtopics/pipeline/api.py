@@ -1,0 +1,154 @@
+"""The stages without a store: DataFrame in and DataFrame out, in the shape of pyspark.ml."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from microtopics import files, schemas
+from microtopics.config import Config, ConfigSource, load_config
+from microtopics.enrichment.analysis import count_words
+from microtopics.enrichment.entities.checks import check_ner, check_ner_session
+from microtopics.errors import UserError
+from microtopics.inference.model import TopicModel
+from microtopics.inference.storage import load_model, save_model
+from microtopics.lake.draft import Draft
+from microtopics.models.labelling import label_posts
+from microtopics.models.training import fit_model
+from microtopics.pipeline import arrivals, describing
+from microtopics.pipeline.inputs import Input, Inputs
+from microtopics.pipeline.modelling import for_training
+from microtopics.pipeline.stages import ENRICHING, run_stages
+from microtopics.pipeline.work import Work
+from microtopics.session import get_spark
+from microtopics.sources.pages import frame_pages
+
+_LEADING_WORDS = 10
+
+
+def read_posts(spark: SparkSession, *inputs: Input, config: ConfigSource = None, **options: Any) -> DataFrame:
+    """The posts in files, folders, globs, tables or DataFrames, each once, with terms, hashtags and links.
+
+    Records that are no readable post are left out with a warning; a Store keeps them in `rejects`.
+    """
+    settings = load_config(config, options)
+    records = Inputs(inputs, settings, settings, {}).records(spark)
+    if records is None:
+        raise UserError("There is no input. Give files, folders, globs or tables of posts.")
+    work = Work(spark, settings, Draft(spark))
+    posts = arrivals.settle_records(work, records)
+    if work.counts["rejects"]:
+        reason = work.draft.read("rejects").limit(1).collect()[0].reason
+        warnings.warn(f"{work.counts['rejects']} records were unreadable. The first: {reason}", stacklevel=2)
+    return posts
+
+
+def enrich(
+    posts: DataFrame,
+    pages: DataFrame | files.Location | None = None,
+    config: ConfigSource = None,
+    **options: Any,
+) -> DataFrame:
+    """Posts with their cleaned threads, page terms, hashtag terms and entities.
+
+    `posts` come from `read_posts`, or are any DataFrame in the plain form.
+    """
+    given = pages if isinstance(pages, DataFrame) else None
+    settings = load_config(config, {"pages": None if given is not None else pages, **options})
+    spark = posts.sparkSession
+    if settings.entities.enabled:
+        check_ner(settings.entities)
+    if settings.entities.model:
+        check_ner_session(spark)
+    work = Work(spark, settings, Draft(spark))
+    work.given_pages = (
+        Inputs(None, settings, settings, {}).pages(spark, work.hold) if given is None else frame_pages(given)
+    )
+    arrivals.admit_posts(work, _as_posts(posts, settings))
+    run_stages(work, ENRICHING)
+    enriched = for_training(work, work.new, with_chatter=True)
+    if "pages" not in work.holds:
+        return enriched
+    # Only read to spell the auxiliary terms; otherwise Spark drops the join.
+    links = work.new.select("id", F.explode("urls").alias("url")).join(
+        work.draft.read("pages"), "url", "inner"
+    )
+    first_page = F.concat_ws("\n", "title", "text")
+    one_each = links.groupBy("url").agg(F.min("id").alias("id"), F.min(first_page).alias("page"))
+    texts = one_each.groupBy("id").agg(F.array_join(F.collect_list("page"), "\n").alias("page_text"))
+    return enriched.join(texts, "id", "left")
+
+
+class MfTM:
+    """The estimator. `options` are the command's (`topics`, `seed`, `ner`) or tables of settings (`model={...}`)."""
+
+    def __init__(self, config: ConfigSource = None, **options: Any) -> None:
+        self.config = load_config(config, options)
+
+    def fit(self, posts: DataFrame) -> "MfTMModel":
+        """Learn topics from the result of `enrich`. Other posts are enriched first."""
+        enriched = _as_enriched(posts, self.config)
+        model = fit_model(enriched, self.config.model)
+        texts = F.concat_ws("\n", *(name for name in ("text", "page_text") if name in enriched.columns))
+        model = describing.spelt(model, count_words(enriched.select(texts.alias("text")), self.config.text))
+        return MfTMModel(
+            replace(model, metadata={**model.metadata, "settings": self.config.lasting()}), posts.sparkSession
+        )
+
+
+class MfTMModel:
+    def __init__(self, arrays: TopicModel, spark: SparkSession) -> None:
+        self.arrays = arrays
+        self._spark = spark
+
+    @classmethod
+    def load(cls, path: files.Location, spark: SparkSession | None = None) -> Self:
+        return cls(load_model(path), spark or get_spark())
+
+    def save(self, path: files.Location) -> None:
+        """One file, with a format version and no pickle."""
+        save_model(self.arrays, path)
+
+    def topics(self) -> DataFrame:
+        """One row per topic: its name, its share of the training documents, and each facet's leading words."""
+        model, terms = self.arrays, describing.topic_terms(self.arrays)
+        sizes = dict(zip(model.topic_ids.tolist(), model.sizes.round().astype(int).tolist(), strict=True))
+        topics = describing.topics(model, terms, sizes, {}).select(
+            ["topic", "name", "share", "auxiliary_share"]
+        )
+        for facet in dict.fromkeys(terms["facet"].to_pylist()):
+            leading = terms.filter((pc.field("facet") == facet) & (pc.field("rank") <= _LEADING_WORDS))
+            lists = leading.group_by("topic", use_threads=False).aggregate([("word", "list")])
+            words = lists["word_list"].take(pc.index_in(topics["topic"], lists["topic"]))
+            topics = topics.append_column("words" if facet == "social" else facet, words)
+        return self._spark.createDataFrame(topics)
+
+    def topic_terms(self) -> DataFrame:
+        return self._spark.createDataFrame(describing.topic_terms(self.arrays))
+
+    def transform(self, posts: DataFrame, vectors: bool = False) -> DataFrame:
+        """`posts` with the columns of `post_topics`. `vectors` adds each post's whole topic vector."""
+        # Labelling reads no hashtag terms, and a model's recorded page files may be gone.
+        stored = Config().over(self.arrays.metadata["settings"])
+        config = load_config(stored, {"enrichment.hashtag_terms": 0, "pages": []})
+        rows = posts if "id" in posts.columns else _as_posts(posts, config)
+        labels = label_posts(self.arrays, _as_enriched(rows, config), vectors).drop("day")
+        labels = labels.withColumnRenamed("id", "_labelled")
+        same_post = F.trim(F.col("id").cast("string")) == F.col("_labelled")
+        return rows.drop(*labels.columns).join(labels, same_post, "left").drop("_labelled")
+
+
+def _as_posts(posts: DataFrame, config: Config) -> DataFrame:
+    is_read = set(schemas.POSTS.names) <= set(posts.columns)
+    return (
+        schemas.conform(posts, schemas.POSTS)
+        if is_read
+        else read_posts(posts.sparkSession, posts, config=config)
+    )
+
+
+def _as_enriched(posts: DataFrame, config: Config) -> DataFrame:
+    return posts if set(schemas.ENRICHED.names) <= set(posts.columns) else enrich(posts, config=config)

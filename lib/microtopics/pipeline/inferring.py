@@ -1,0 +1,58 @@
+"""Labels for posts that stay outside the store."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from microtopics.enrichment.entities.finding import match_entities
+from microtopics.enrichment.page_terms import score_pages
+from microtopics.inference.storage import load_model
+from microtopics.lake.draft import Draft
+from microtopics.lake.lake import Lake
+from microtopics.models.labelling import label_posts
+from microtopics.pipeline import arrivals, linked_pages
+from microtopics.pipeline.modelling import surroundings
+from microtopics.pipeline.plan import Plan
+from microtopics.pipeline.running import take_in
+from microtopics.pipeline.work import Work
+from microtopics.progress import Progress
+
+
+class Inferred(NamedTuple):
+    labels: DataFrame
+    counts: Counter[str]
+
+
+def infer(plan: Plan, lake: Lake, vectors: bool, progress: Progress) -> Inferred:
+    """Pages are scored, and names found, by what the store knows, so that a label never depends on its batch."""
+    run, config, spark = plan.previous, plan.config, lake.tables.spark
+    assert run is not None
+    work = Work(spark, config, Draft(spark), progress=progress)
+    take_in(work, plan.inputs)
+    for stage in (arrivals.link_posts, linked_pages.gather_pages, arrivals.clean):
+        stage(work)
+    posts, url_terms, entities = work.new, None, linked_pages.given_entities(work.new)
+    if "pages" in run.state["holds"]:
+        url_terms = lake.read("url_terms", run)
+        if work.new_pages is not None:
+            unknown = work.new_pages.join(url_terms, "url", "left_anti")
+            scored = score_pages(unknown, config.enrichment.page_terms, config.text, lake.read("pages", run))
+            url_terms = url_terms.union(scored)
+    if config.entities.enabled:
+        matched = match_entities(posts, lake.read("entity_names", run), config.entities)
+        entities = entities.union(matched.withColumn("source", F.lit("post")))
+        entities = entities.union(linked_pages.linked_entities(posts, lake.read("page_entities", run)))
+    known = replace(
+        surroundings(work),
+        url_terms=url_terms,
+        post_entities=entities if "entities" in run.state["holds"] else None,
+    )
+    labels = label_posts(load_model(lake.model_file(run)), known.enrich(posts), vectors)
+    names = spark.createDataFrame(lake.collect("topics", run).select(["topic", "name"]))
+    others = [column for column in labels.columns if column not in ("id", "topic")]
+    return Inferred(
+        labels.join(F.broadcast(names), "topic", "left").select("id", "topic", "name", *others), work.counts
+    )

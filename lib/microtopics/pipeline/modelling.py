@@ -1,0 +1,104 @@
+"""The stages that learn topics and give them to posts."""
+
+from dataclasses import replace
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from microtopics.enrichment.hashtag_terms import packed_terms
+from microtopics.enrichment.surroundings import Surroundings
+from microtopics.inference.matching import match_topics
+from microtopics.inference.model import TopicModel
+from microtopics.models.labelling import label_posts
+from microtopics.models.refreshing import update_model
+from microtopics.models.training import fit_model
+from microtopics.pipeline.hashtags import copies
+from microtopics.pipeline.work import Work
+from microtopics.threads.detection import detect_thread_topics
+
+
+def surroundings(work: Work) -> Surroundings:
+    """What labelling needs."""
+
+    def table(name: str, kind: str) -> DataFrame | None:
+        return work.draft.read(name) if kind in work.holds else None
+
+    return Surroundings(
+        thread_posts=table("thread_posts", "threads"),
+        url_terms=table("url_terms", "pages"),
+        post_entities=table("post_entities", "entities"),
+        time_sensitive=work.config.enrichment.time_sensitive,
+    )
+
+
+def for_training(work: Work, posts: DataFrame, with_chatter: bool) -> DataFrame:
+    chatter = None
+    if with_chatter and "hashtags" in work.holds:
+        is_whole = work.draft.is_first or "train" not in work.redo
+        stored = packed_terms(work.draft.read("hashtag_terms"), "hashtag", "day")
+        chatter = work.chatter if is_whole else stored
+    return replace(surroundings(work), first_copies=copies(work), chatter=chatter).enrich(posts)
+
+
+def learn(work: Work) -> None:
+    settings, old = work.config.model, work.model
+    if old is None or "train" in work.redo:
+        enriched = for_training(work, work.draft.read("posts"), settings.hashtag_weight > 0)
+        model = fit_model(enriched, settings, work.hold, work.progress, work.exchange)
+        work.model = model if old is None else match_topics(model, old, work.run)
+        return
+    if work.counts["removed"]:
+        work.model = old = _forgetting(work, old)
+    if work.counts["posts"]:
+        enriched = for_training(work, work.new, settings.hashtag_weight > 0)
+        work.model = update_model(old, enriched, settings, work.run, work.hold, work.progress, work.exchange)
+
+
+def label(work: Work) -> None:
+    assert work.model is not None
+
+    def labels(posts: DataFrame) -> DataFrame:
+        assert work.model is not None
+        return label_posts(work.model, surroundings(work).enrich(posts), exchange=work.exchange)
+
+    if work.draft.is_first or work.redo & {"train", "label"}:
+        work.draft.replace("post_topics", work.hold(labels(work.draft.read("posts"))))
+    elif work.posts_changed:
+        if work.members is None:
+            rows = labels(work.new)
+        else:  # a late reply is read with its thread, whose older posts keep their labels
+            context = work.members.join(work.new, "id", "left_anti")
+            rows = labels(work.new.unionByName(context)).join(work.new, "id", "left_semi")
+        work.draft.update("post_topics", work.hold(rows), work.with_removed())
+
+
+def find_thread_topics(work: Work) -> None:
+    """Threads get topics on request. From then on, a refresh finds them again."""
+    assert work.model is not None
+    if work.thread_topics is not None and ("thread-topics" in work.redo or work.posts_changed):
+        count, seed = (
+            work.thread_topics.get("topics", "auto"),
+            work.thread_topics.get("seed", work.config.model.seed),
+        )
+        count = work.model.topic_count if count == "auto" else count
+        posts, thread_posts = work.draft.read("posts"), work.draft.read("thread_posts")
+        found = detect_thread_topics(
+            posts, thread_posts, count, seed, work.config.threads, work.hold, work.progress
+        )
+        work.draft.replace("thread_topics", work.hold(found))
+
+
+def _forgetting(work: Work, model: TopicModel) -> TopicModel:
+    """The model without the words, names and authors that only removed posts had."""
+    draft = work.draft
+    entities = draft.stored("post_entities").join(work.removed, "id", "left_semi").select("entity")
+    had = work.removed.select(F.explode(F.array_append("terms", F.col("author"))).alias("term")).union(
+        entities
+    )
+    remaining = (
+        draft.read("words")
+        .select("term")
+        .union(draft.read("posts").select("author"))
+        .union(draft.read("post_entities").select("entity"))
+    )
+    return model.without_terms(had.dropna().subtract(remaining).toArrow()["term"].to_pylist())

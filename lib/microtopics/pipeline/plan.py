@@ -1,0 +1,84 @@
+"""What a run will do, worked out without a JVM."""
+
+from collections.abc import Sequence
+
+from microtopics.config import Config
+from microtopics.enrichment.entities.checks import check_ner
+from microtopics.errors import UserError
+from microtopics.lake.runs import Run
+from microtopics.pipeline.inputs import Input, Inputs
+
+_STALE_AFTER = {
+    "enrichment.page_terms": "url-tfidf",
+    "enrichment.": "hashtag-tts",
+    "entities.": "entities",
+    "threads.clean": "clean-threads",
+    "threads.reply_bonus": "clean-threads",
+    "threads.author_bonus": "clean-threads",
+}
+_BYTES_PER_POST = 70
+
+
+class Plan:
+    def __init__(
+        self,
+        command: str,
+        inputs: Sequence[Input] | None,
+        redo: set[str],
+        asked: Config,
+        previous: Run | None,
+    ) -> None:
+        """No `inputs` means the recorded ones, and None means that no posts are read."""
+        if command == "run":
+            refuse_existing(previous)
+        self.command, self.previous, self.redo = command, previous, set(redo)
+        self.thread_topics = {}
+        if command == "threads":  # here the topics and the seed are the threads', not the model's
+            self.thread_topics = asked.model.model_dump(include={"topics", "seed"}, exclude_unset=True)
+            asked = Config.model_validate(asked.model_dump(exclude_unset=True, exclude={"model"}))
+        self.config = asked.over(previous.settings if previous else {})
+        self._settings_changed = False
+        if previous:
+            stored = Config().over(previous.settings)
+            self.redo |= stale_stages(stored, self.config, trains="train" in redo)
+            self._settings_changed = bool(self.config.differences(stored))
+        writes = command != "infer"
+        self.inputs = Inputs(inputs, asked, self.config, previous.state if previous and writes else {})
+        if writes and self.config.entities.enabled and (self.inputs.may_be_new or "entities" in self.redo):
+            check_ner(self.config.entities)
+
+    @property
+    def is_asked_for(self) -> bool:
+        """Whether there is work even if no input has changed."""
+        return bool(self.redo or self._settings_changed or self.config.fetch.enabled)
+
+    @property
+    def size(self) -> int:
+        """Roughly, the bytes to work on."""
+        stored = self.previous.counts.get("stored_posts", 0) if self.previous and self.redo else 0
+        return self.inputs.size + stored * _BYTES_PER_POST
+
+
+def refuse_existing(previous: Run | None) -> None:
+    if previous:
+        raise UserError(
+            "There is a store here already. Add to it with microtopics refresh, or give another --out."
+        )
+
+
+def stale_stages(before: Config, after: Config, trains: bool) -> set[str]:
+    """The stages that new settings make stale. A change that the store cannot follow is refused."""
+    stale = set()
+    for key in after.differences(before):
+        if key.startswith("text.") or key == "input.timezone":
+            raise UserError(
+                f"The stored posts were read with another {key}. Leave it as it was, or build a new store with "
+                "microtopics run."
+            )
+        if key.startswith("model.") and key != "model.decay" and not trains:
+            raise UserError(
+                f"The stored model was fitted with another {key}. Leave it as it was, or fit a new model with "
+                "microtopics train."
+            )
+        stale.update([stage for prefix, stage in _STALE_AFTER.items() if key.startswith(prefix)][:1])
+    return stale

@@ -1,0 +1,135 @@
+"""One run on a store. A full build is a refresh in which everything is new."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+from microtopics import files
+from microtopics.inference.storage import load_model, save_model
+from microtopics.lake.draft import SCHEMAS, Draft
+from microtopics.lake.lake import Lake
+from microtopics.lake.lease import Lease
+from microtopics.lake.publishing import hold_in, publish, record, roll_back
+from microtopics.lake.runs import Run
+from microtopics.pipeline import arrivals
+from microtopics.pipeline.describing import describe
+from microtopics.pipeline.inputs import Inputs
+from microtopics.pipeline.plan import Plan
+from microtopics.pipeline.reporting import gather_report
+from microtopics.pipeline.stages import ENRICHING, MODELLING, run_stages, timed
+from microtopics.pipeline.work import Work
+from microtopics.progress import Progress
+from microtopics.report.page import render_report
+from microtopics.session import at_once
+
+
+@contextmanager
+def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
+    """The right to write, and the last finished run, to which the tables are first returned."""
+    lake.claim([*SCHEMAS, "runs"])
+    with Lease(f"{lake.folder}/_locks") as lease:
+        files.remove(lake.scratch)
+        previous = lake.last_run()
+        if previous:
+            roll_back(lake.tables, previous)
+        try:
+            yield lease, previous
+        finally:
+            files.remove(lake.scratch)
+
+
+def carry_out(
+    plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress
+) -> Run | None:
+    """Gives None, and changes nothing, if it turns out that nothing is new."""
+    work = _begin(plan, lake, progress)
+    if not take_in(work, plan.inputs) and not plan.is_asked_for:
+        return None
+    run_stages(work, ENRICHING | MODELLING)
+    with timed(work, "describe", "Describing topics"):
+        describe(work, _given_names(lake, plan.previous) | dict(names))
+    state = (plan.previous.state if plan.previous else {}) | plan.inputs.state
+    return _finish(work, lake, lease, plan.command, state)
+
+
+def _given_names(lake: Lake, previous: Run | None) -> dict[int, str | None]:
+    topics = lake.collect("topics", previous).to_pylist() if previous else []
+    return {row["topic"]: row["name"] for row in topics if row["name"] != row["automatic_name"]}
+
+
+def _begin(plan: Plan, lake: Lake, progress: Progress) -> Work:
+    spark, previous = lake.tables.spark, plan.previous
+    draft = Draft(spark, partial(lake.read, run=previous) if previous else None)
+    work = Work(
+        spark,
+        plan.config,
+        draft,
+        partial(hold_in, lake.scratch),
+        progress,
+        lake.scratch,
+        redo=frozenset(plan.redo),
+    )
+    if previous:
+        work.run, work.holds = previous.run + 1, set(previous.state["holds"])
+        work.model = load_model(lake.model_file(previous))
+        work.thread_topics = (
+            plan.thread_topics if plan.command == "threads" else previous.state["thread_topics"]
+        )
+        work.counts.update({name: previous.counts[name] for name in ("stored_posts", "unassigned", "topics")})
+        work.notes = {"entities": previous.state["notes"].get("entities")}
+    return work
+
+
+def take_in(work: Work, inputs: Inputs) -> bool:
+    """Read what is new. False if nothing is."""
+    with timed(work, "read", "Reading posts"):
+        records, work.given_pages = inputs.records(work.spark), inputs.pages(work.spark, work.hold)
+        if records is not None:
+            posts = arrivals.settle_records(work, records)
+            if work.counts["posts"]:
+                arrivals.admit_posts(work, posts)
+    work.notes["missing"] = inputs.missing
+    return records is not None or work.given_pages is not None
+
+
+def _finish(work: Work, lake: Lake, lease: Lease, command: str, state: dict) -> Run:
+    """Compute the report, and then publish: the model, the tables, the report, and last the run's row."""
+    assert work.model is not None
+    run = Run(
+        work.run, command, datetime.now(UTC), work.config.lasting(), {}, dict(work.counts), work.seconds
+    )
+    page = None
+    if work.draft.changes:
+        with timed(work, "report", "Writing the report"):
+            page = render_report(gather_report(work.draft.read, work.model, run))
+    with timed(work, "publish", "Publishing tables"):
+        lease.check()
+        state = state | {
+            "holds": sorted(work.holds),
+            "thread_topics": work.thread_topics,
+            "notes": work.notes,
+        }
+        if "topics" in work.draft.changes:
+            state["model"] = f"models/run-{work.run}.zip"
+            model = replace(work.model, metadata={**work.model.metadata, "settings": run.settings})
+            save_model(model, f"{lake.folder}/{state['model']}")
+        versions = publish(lake.tables, work.draft)
+        if page:
+            files.write_bytes(lake.report_file, page.encode())
+    run = replace(run, finished_at=datetime.now(UTC), versions=versions, state=state)
+    lease.check()
+    record(lake.tables, run)
+    return run
+
+
+def prune(lake: Lake, previous: Run, progress: Progress) -> None:
+    names = [*SCHEMAS, "runs"]
+    progress("Compacting tables", 0.0)
+    at_once(partial(lake.tables.compact, name) for name in names)
+    progress("Removing old versions", 0.5)
+    lake.tables.erase_history(names)
+    for name in files.names_in(f"{lake.folder}/models"):
+        if f"models/{name}" != previous.state["model"]:
+            files.remove(f"{lake.folder}/models/{name}")

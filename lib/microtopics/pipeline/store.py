@@ -1,0 +1,162 @@
+"""A store, as the commands and the Python API use it."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from microtopics import files
+from microtopics.config import ConfigSource, load_config
+from microtopics.enrichment.entities.checks import check_ner_session
+from microtopics.errors import UserError
+from microtopics.inference.storage import load_model
+from microtopics.lake.lake import Lake
+from microtopics.lake.runs import Run
+from microtopics.pipeline import running
+from microtopics.pipeline.api import MfTMModel
+from microtopics.pipeline.inferring import Inferred, infer
+from microtopics.pipeline.inputs import Input
+from microtopics.pipeline.plan import Plan
+from microtopics.pipeline.reporting import gather_report
+from microtopics.pipeline.stage_names import check_stage
+from microtopics.progress import Progress, silent
+from microtopics.report.page import render_report
+from microtopics.session import get_spark
+
+# Below this, the JVM's optimising compiler costs more than it wins.
+_BRIEF_BYTES = 20_000_000
+
+
+class Store:
+    """Delta tables, a model and a report, in a folder, at a URI, or in `catalog.schema`.
+
+    With `spark=None` a session is found or started when one is needed. `config` is a TOML file or a Config,
+    and `options` are the command's (`topics=50`, `pages="pages.parquet"`) or tables of settings
+    (`model={"decay": 0.1}`). An existing store keeps its settings, except those given here.
+    """
+
+    def __init__(
+        self,
+        spark: SparkSession | None,
+        location: files.Location,
+        config: ConfigSource = None,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> None:
+        self._asked = load_config(config, options)
+        self._spark, self._progress, self._brief = spark, progress, True
+        self.lake = Lake(location, lambda: self.spark, self._asked.store.files)
+
+    @property
+    def spark(self) -> SparkSession:
+        if self._spark is None:
+            self._progress("Starting Spark", 0.0)
+            options = {
+                f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()
+            }
+            self._spark = get_spark(options, self._brief)
+        return self._spark
+
+    def run(self, *inputs: Input) -> Run:
+        """Build a new store."""
+        if not inputs:
+            raise UserError("There is no input. Give files, folders, globs or tables of posts.")
+        return self._update("run", inputs) or self.last_run()
+
+    def refresh(self, *inputs: Input, relabel: bool = False) -> Run | None:
+        """Add what is new in `inputs`, or in the recorded ones. Gives None if nothing is.
+
+        With inputs it also builds a store that is not there yet. `relabel` gives old posts new labels too.
+        """
+        return self._update("refresh", inputs, {"label"} if relabel else set())
+
+    def stage(self, name: str) -> Run:
+        """Recompute one stage for all stored posts."""
+        check_stage(name)
+        return self._redo(f"stage {name}", name)
+
+    def train(self) -> Run:
+        """Fit a fresh model on the stored posts. Topics keep their ids and names where they correspond."""
+        return self._redo("train", "train")
+
+    def threads(self) -> Run:
+        """Find the threads' topics (TAT), as many as the model has unless `topics` was given."""
+        return self._redo("threads", "thread-topics")
+
+    def name_topics(self, names: Mapping[int, str | None]) -> Run:
+        """Name topics for good. None gives a topic its automatic name back."""
+        known = set(self.lake.collect("topics", self.last_run())["topic"].to_pylist())
+        for topic in names.keys() - known:
+            raise UserError(f"There is no topic {topic}. microtopics topics lists them.")
+        return self._redo("name", "describe", names)
+
+    def infer(self, *inputs: Input, vectors: bool = False) -> DataFrame:
+        """Label other posts with the stored model. `vectors` adds each post's whole topic vector."""
+        return self.inferred(*inputs, vectors=vectors).labels
+
+    def inferred(self, *inputs: Input, vectors: bool = False) -> Inferred:
+        """`infer`, with the counts of what was read."""
+        planned = Plan("infer", inputs, set(), self._asked, self.last_run())
+        self._brief = planned.size < _BRIEF_BYTES
+        return infer(planned, self.lake, vectors, self._progress)
+
+    def prune(self) -> None:
+        """Compact the tables, and remove old versions and old models, with deleted posts' text, for good."""
+        self.last_run()
+        with running.writing(self.lake) as (_, previous):
+            assert previous is not None
+            running.prune(self.lake, previous, self._progress)
+
+    def report(self) -> str:
+        """Write the report again, and give its path."""
+        files.write_bytes(self.lake.report_file, render_report(self.report_data()).encode())
+        return self.lake.report_file
+
+    def report_data(self) -> Any:
+        run = self.last_run()
+        return gather_report(partial(self.lake.read, run=run), load_model(self.lake.model_file(run)), run)
+
+    def report_html(self) -> str:
+        """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""
+        self.last_run()
+        return files.read_bytes(self.lake.report_file).decode()
+
+    def last_run(self) -> Run:
+        return self.lake.finished_run()
+
+    def table(self, name: str) -> DataFrame:
+        """A table as the last finished run left it, even while another run is publishing."""
+        return self.lake.read(name, self.last_run())
+
+    def topics(self) -> DataFrame:
+        return self.table("topics").orderBy(F.desc("posts"), "topic")
+
+    def model(self) -> MfTMModel:
+        return MfTMModel.load(self.lake.model_file(self.last_run()), self.spark)
+
+    def _redo(self, command: str, stage: str, names: Mapping[int, str | None] | None = None) -> Run:
+        self.last_run()
+        return self._update(command, None, {stage}, names) or self.last_run()
+
+    def _update(
+        self,
+        command: str,
+        inputs: Sequence[Input] | None,
+        redo: set[str] | None = None,
+        names: Mapping[int, str | None] | None = None,
+    ) -> Run | None:
+        # Planned before anything is written, so that a mistake leaves no trace, and again if a run came between.
+        seen = self.lake.last_run() if inputs else self.last_run()
+        plan = partial(Plan, command, inputs, redo or set(), self._asked)
+        planned = plan(seen)
+        with running.writing(self.lake) as (lease, previous):
+            if (previous and previous.run) != (seen and seen.run):
+                planned = plan(previous)
+            if not (planned.inputs.may_be_new or planned.is_asked_for):
+                return None
+            self._brief = planned.size < _BRIEF_BYTES
+            if planned.config.entities.model:
+                check_ner_session(self.spark)
+            return running.carry_out(planned, self.lake, lease, names or {}, self._progress)

@@ -1,0 +1,62 @@
+"""What the stages of one run share."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from microtopics import schemas
+from microtopics.config import Config
+from microtopics.inference.model import TopicModel
+from microtopics.lake.draft import Draft
+from microtopics.progress import Progress, silent
+from microtopics.session import Hold, hold_in_memory
+
+
+@dataclass
+class Work:
+    """A stage works on what arrived, or on everything if `redo` names it. In a first run everything arrives."""
+
+    spark: SparkSession
+    config: Config
+    draft: Draft
+    hold: Hold = hold_in_memory
+    progress: Progress = silent
+    exchange: str | None = None
+    run: int = 1
+    redo: frozenset[str] = frozenset()
+    holds: set[str] = field(default_factory=set)
+    """What the store has ever held (hashtags, threads, pages, ...), to skip the work for the rest."""
+    counts: Counter[str] = field(default_factory=Counter)
+    seconds: dict[str, float] = field(default_factory=dict)
+    notes: dict[str, Any] = field(default_factory=dict)
+    model: TopicModel | None = None
+    thread_topics: dict[str, Any] | None = None
+    """The `topics` and `seed`, if any, that `microtopics threads` was last given. None if it never ran."""
+    given_pages: DataFrame | None = None
+
+    new: DataFrame = field(init=False)
+    """The posts that are new or edited."""
+    removed: DataFrame = field(init=False)
+    """The stored posts that are deleted or replaced."""
+    members: DataFrame | None = None
+    """All posts of the threads that `new` and `removed` touch."""
+    touched: DataFrame | None = None
+    """The ids of the stored posts that were in those threads."""
+    new_pages: DataFrame | None = None
+    first_copies: DataFrame | None = None
+    chatter: DataFrame | None = None
+
+    def __post_init__(self) -> None:
+        self.new = self.removed = schemas.empty(self.spark, schemas.POSTS)
+
+    @property
+    def posts_changed(self) -> bool:
+        return bool(self.counts["posts"] or self.counts["removed"])
+
+    def with_removed(self, ids: DataFrame | None = None) -> DataFrame | None:
+        """The stale ids of a table with rows per post: these, and those of the removed posts."""
+        if not self.counts["removed"]:
+            return ids
+        return self.removed.select("id") if ids is None else self.removed.select("id").union(ids)

@@ -1,0 +1,28 @@
+"""Reading a folder store as an outside program would: with deltalake, at the latest versions."""
+
+from pathlib import Path
+
+from deltalake import DeltaTable
+from pyarrow import fs
+
+
+def table(store, name):
+    path = Path(store, "tables", name)
+    disk = fs.SubTreeFileSystem(str(path), fs.LocalFileSystem())
+    return DeltaTable(path.as_uri()).to_pyarrow_table(filesystem=disk)
+
+
+def rows(store, name, *without):
+    """The rows in a fixed order, with fractions rounded past what the order of a sum can change."""
+    found = table(store, name).drop_columns(list(without)).to_pylist()
+    return sorted(({key: _rounded(value) for key, value in row.items()} for row in found), key=repr)
+
+
+def versions(store):
+    return {path.name: DeltaTable(path.as_uri()).version() for path in Path(store, "tables").iterdir()}
+
+
+def _rounded(value):
+    if isinstance(value, list):
+        return [_rounded(item) for item in value]
+    return round(value, 4) if isinstance(value, float) else value
