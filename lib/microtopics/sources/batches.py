@@ -47,6 +47,4 @@ def to_batches(found: Iterable[tuple[str, int, Record]]) -> Iterator[pa.RecordBa
 
 def _batch(rows: list[tuple]) -> pa.RecordBatch:
     columns = zip(zip(*rows, strict=True), _COLUMNS.values(), strict=True)
-    return pa.RecordBatch.from_arrays(
-        [pa.array(values, kind) for values, (kind, _) in columns], list(_COLUMNS)
-    )
+    return pa.RecordBatch.from_arrays([pa.array(values, kind) for values, (kind, _) in columns], list(_COLUMNS))

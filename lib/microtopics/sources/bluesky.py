@@ -42,7 +42,7 @@ def _event(event: Json) -> Record:
 
 
 def _post(uri: str, content: Json) -> Record:
-    if content.get("$type", _POSTS) != _POSTS:
+    if content.get("$type", _POSTS).removesuffix("#main") != _POSTS:
         return Record(OTHER_EVENT)
     card = at(content, "embed", "external") or at(content, "embed", "media", "external") or {}
     links = _links(content)

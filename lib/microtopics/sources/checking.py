@@ -95,6 +95,13 @@ def refusal(source: str, place: str | None, reason: str | None) -> UserError:
     return UserError(f"{source}, {place}: {reason}" if place else f"{source}: {reason}")
 
 
+def unreadable_times(source: str, example: str | None) -> UserError:
+    return UserError(
+        f"{source}: most times cannot be read, such as {example}. Write them as 2024-01-31T18:05:00Z, "
+        "name another column with --set input.columns.created_at=NAME, or leave NAME empty to go without times."
+    )
+
+
 def _text(value: object) -> str | None:
     return (value.strip(PADDING) or None) if isinstance(value, str) else None
 

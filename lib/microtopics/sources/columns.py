@@ -64,9 +64,7 @@ def require_columns(source: str, header: Sequence[str], chosen: Mapping[Role, st
     keys = {_key(name) for name in header}
     for role, name in chosen.items():
         if name and _key(name) not in keys:
-            raise UserError(
-                f"{source} has no column {name!r}, which input.columns.{role} names. It has {shown}."
-            )
+            raise UserError(f"{source} has no column {name!r}, which input.columns.{role} names. It has {shown}.")
     if "text" not in found:
         raise UserError(
             f"{source} has no text column: it has {shown or 'no columns'}. "

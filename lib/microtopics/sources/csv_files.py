@@ -33,9 +33,7 @@ class Layout:
 
     def reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
         options = _QUOTINGS[self.quoting]
-        return csv.reader(
-            lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True, **options
-        )
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True, **options)
 
 
 class Row(NamedTuple):

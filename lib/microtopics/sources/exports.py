@@ -16,15 +16,22 @@ PLATFORMS = {
     "x_v2": x_v2,
     "reddit": reddit,
 }
-_WRAPPERS = frozenset(
-    "data children statuses posts feed thread ancestors descendants tweets records results items rows".split()
-)
+_PLAIN_NAMES = frozenset(("parent_id", "thread_id", "persons", "organizations", "locations"))
+_WRAPPERS = frozenset((
+    "data", "children", "statuses", "posts", "feed", "thread", "ancestors", "descendants", "tweets", "records",
+    "results", "items", "rows",
+))  # fmt: skip
 
 
 def platform_of(item: object) -> str | None:
-    if not isinstance(item, dict):
+    if not isinstance(item, dict) or _is_plain(item):
         return None
     return next((name for name, platform in PLATFORMS.items() if platform.recognises(item)), None)
+
+
+def _is_plain(item: Json) -> bool:
+    """People keep some of a platform's fields when they bring its posts into the plain form."""
+    return "text" in item and (isinstance(item.get("author"), str) or not _PLAIN_NAMES.isdisjoint(item))
 
 
 def parse(item: Json, usual: str, settings: InputSettings) -> Record:

@@ -45,7 +45,8 @@ def parse_json(text: str, encoding: str = "utf-8") -> Any:
         return from_json(text)
     except (ValueError, TypeError):
         # Platforms cut texts between the halves of an emoji, which costs only that emoji.
-        mended = _PAIR_OR_HALF.sub(lambda escape: escape[1] or "\ufffd", text)
+        # Lines copied out of an array end in a comma.
+        mended = _PAIR_OR_HALF.sub(lambda escape: escape[1] or "\ufffd", text).rstrip(",\n")
     try:
         value = from_json(mended.encode(errors="replace"))
     except ValueError as error:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from pyarrow import ArrowException, fs
 
-from microtopics.errors import UserError
+from microtopics.errors import MissingInput, UserError
 from microtopics.files import locate
 from microtopics.sources.settings import InputSettings
 from microtopics.sources.sniffing import describe
 from microtopics.sources.source import Source
 
-__all__ = ["Source", "list_sources"]
+__all__ = ["Source", "expand", "list_sources"]
 
 _DELTA_LOG = "_delta_log"
 _GLOB = re.compile(r"[*?\[]")
@@ -31,7 +31,7 @@ def list_sources(
     inputs: Sequence[str], settings: InputSettings, known: Mapping[str, str | None] | None = None
 ) -> list[Source]:
     """The tables and the files with records in them. Files whose version is `known` are left out, unopened."""
-    found = {source.name: source for name in inputs for source in _expand(str(name))}
+    found = {source.name: source for name in inputs for source in expand(str(name))}
     fresh = [
         source
         for _, source in sorted(found.items())
@@ -44,7 +44,8 @@ def list_sources(
     return sources
 
 
-def _expand(name: str) -> list[Source]:
+def expand(name: str) -> list[Source]:
+    """The files and tables that one input stands for, unopened."""
     if not name.strip():
         raise UserError("An input's name is empty. Give a file, a folder, a glob or a table.")
     try:
@@ -59,8 +60,8 @@ def _expand(name: str) -> list[Source]:
     if _TABLE_NAME.fullmatch(name) and not _DATA_SUFFIX.search(name):
         return [Source(name, "table", container="catalog")]
     if _GLOB.search(name):
-        raise UserError(f"No file matches {name}. Check the pattern.")
-    raise UserError(f"{name} does not exist. Give a file, a folder, a glob, or a table as schema.table.")
+        raise MissingInput(f"No file matches {name}. Check the pattern.")
+    raise MissingInput(f"{name} does not exist. Give a file, a folder, a glob, or a table as schema.table.")
 
 
 class _Place:
@@ -118,3 +119,6 @@ class _Place:
                     yield child
                 elif child.type == fs.FileType.Directory:
                     yield from self._matches(child.path, rest)
+
+
+_expand = expand  # until pages.py uses the public name

@@ -38,9 +38,7 @@ def damage(error: Exception) -> UserError:
     return UserError(f"the file cannot be read ({str(error).rstrip('.')}). Mend it, or leave it out.")
 
 
-def _records(
-    source: Source, settings: InputSettings, checker: Checker, span: Span | None
-) -> Iterator[Record]:
+def _records(source: Source, settings: InputSettings, checker: Checker, span: Span | None) -> Iterator[Record]:
     if source.container == "parquet":
         names = [name for name, _ in source.columns.values()]
         batches = parquet_files.batches_in(source.name, names, span)

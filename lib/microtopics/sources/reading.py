@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 
 import pyarrow as pa
@@ -55,9 +55,7 @@ def read_records(spark: SparkSession, sources: Sequence[Source], settings: Input
             parsed[source.has_ids].append(source)
     is_rereadable = not frames and not parsed and all(source.has_ids for source in sources)
     frames += [_parquet_records(spark, group, settings) for group in typed.values()]
-    frames += [
-        _finished(_parsed(spark, group, settings), has_ids, settings) for has_ids, group in parsed.items()
-    ]
+    frames += [_finished(_parsed(spark, group, settings), has_ids, settings) for has_ids, group in parsed.items()]
     read = united(frames) if frames else schemas.empty(spark, RECORDS)
     return read.withMetadata("kind", {REREADABLE: is_rereadable})
 
@@ -101,10 +99,8 @@ def _frame_records(frame: DataFrame, settings: InputSettings, name: str, from_ta
     return _finished(read.withColumn("from_table", F.lit(from_table)), "id" in types, settings)
 
 
-def _converted(
-    rows: DataFrame, roles: list[Role], name: str, settings: InputSettings, quote_text: bool
-) -> DataFrame:
-    def convert(arrived: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _converted(rows: DataFrame, roles: list[Role], name: str, settings: InputSettings, quote_text: bool) -> DataFrame:
+    def convert(arrived: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         checker = Checker(settings, has_ids="id" in roles)
         found = parsing.arrow_records((batch.columns for batch in arrived), roles, checker, quote_text)
         return batches.to_batches((name, 0, record) for record in found)
@@ -143,7 +139,7 @@ def _parquet_records(spark: SparkSession, files: Sequence[Source], settings: Inp
 def _parsed(spark: SparkSession, files: Sequence[Source], settings: InputSettings) -> DataFrame:
     tasks = plan_tasks(files, parallelism(spark))
 
-    def parse(numbers: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def parse(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return batches.to_batches(
             (source.name, source.modified, record)
             for batch in numbers

@@ -13,7 +13,8 @@ def recognises(item: Json) -> bool:
     if item.get("kind") in ("t1", "t3", "more"):
         return isinstance(item.get("data"), dict)
     is_comment = "body" in item and "link_id" in item
-    return is_comment or ("title" in item and ("selftext" in item or "subreddit" in item))
+    is_submission = "title" in item and ("selftext" in item or "permalink" in item)
+    return "created_utc" in item and (is_comment or is_submission)
 
 
 def parse(item: Json) -> Record:
@@ -68,4 +69,4 @@ def _changed_at(thing: Json, withdrawn: bool) -> float | None:
     if not withdrawn and edited is not True:
         return edited or None
     known = (edited, *map(thing.get, ("created_utc", "retrieved_on", "retrieved_utc")))
-    return max((time for time in known if type(time) in (int, float)), default=0) + 1
+    return max(float(time or 0) for time in known) + 1

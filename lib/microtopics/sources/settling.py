@@ -11,7 +11,7 @@ from microtopics.errors import UserError
 from microtopics.session import Hold
 from microtopics.sources import records as kinds
 from microtopics.sources import verdicts
-from microtopics.sources.checking import refusal
+from microtopics.sources.checking import refusal, unreadable_times
 from microtopics.sources.reading import REREADABLE, united
 from microtopics.sources.settings import InputSettings
 
@@ -123,11 +123,7 @@ def _refuse_ambiguity(group: Row) -> None:
     if group.refusal:
         raise refusal(group.source, group.refusal.record, group.refusal.reason)
     if group.unreadable_times > max(group.times, 1):
-        raise UserError(
-            f"{group.source}: most times cannot be read, such as {group.unreadable_time}. Write them as "
-            "2024-01-31T18:05:00Z, name another column with --set input.columns.created_at=NAME, "
-            "or leave NAME empty to go without times."
-        )
+        raise unreadable_times(group.source, group.unreadable_time)
 
 
 def _claims(
@@ -199,9 +195,7 @@ def _clash(clash: Row, count: int, settings: InputSettings) -> UserError:
         where = " and ".join(sorted([clash.source, clash.rival]))
     elif clash.was_stored:
         where = f"{clash.source} and the earlier {clash.source} that the store has read"
-        remedy = "Give the new file a name of its own" + (
-            "." if settings.prefix_ids else ", and add --prefix-ids."
-        )
+        remedy = "Give the new file a name of its own" + ("." if settings.prefix_ids else ", and add --prefix-ids.")
     else:
         where = clash.source
         remedy = (
@@ -224,7 +218,5 @@ def _winners(posts: DataFrame, judged: DataFrame, totals: dict[str, int]) -> Dat
     chosen = judged.where("is_written").select("id", "source", "digest", "earlier_texts")
     chosen = F.broadcast(chosen) if totals["written"] <= _BROADCAST_IDS else chosen
     # Rows with one digest are equal, so it does not matter which is kept.
-    winners = (
-        posts.drop("earlier_texts").join(chosen, ["id", "source", "digest"], "inner").dropDuplicates(["id"])
-    )
+    winners = posts.drop("earlier_texts").join(chosen, ["id", "source", "digest"], "inner").dropDuplicates(["id"])
     return alone.unionByName(winners)

@@ -20,7 +20,7 @@ from microtopics.sources import (
     streams,
     weibo,
 )
-from microtopics.sources.checking import FAULTS, refusal
+from microtopics.sources.checking import FAULTS, refusal, unreadable_times
 from microtopics.sources.columns import require_columns
 from microtopics.sources.settings import InputSettings
 from microtopics.sources.source import Source
@@ -48,6 +48,8 @@ def describe(file: Source, settings: InputSettings) -> Source | None:
     for record in sample:
         if record.kind == records.REFUSAL:
             raise refusal(file.name, record.record, record.reason)
+    if len(sample) > 1 and all(record.time_note == records.UNREADABLE for record in sample):
+        raise unreadable_times(file.name, sample[0].reason)
     return source if sample else None
 
 
@@ -58,9 +60,7 @@ def _parquet(file: Source, settings: InputSettings) -> Source | None:
             return None
         found = require_columns(file.name, names, settings.columns)
         columns = {role: (names[index], types[index]) for role, index in found.items()}
-        return replace(
-            file, container="parquet", columns=columns, has_ids="id" in found, parts=parquet.num_row_groups
-        )
+        return replace(file, container="parquet", columns=columns, has_ids="id" in found, parts=parquet.num_row_groups)
 
 
 def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source | None:
@@ -82,6 +82,8 @@ def _head(file: Source, settings: InputSettings) -> str:
     with streams.open_text(file.name, settings.encoding) as stream, suppress(EOFError):
         while len(head) < _HEAD_LENGTH and (line := stream.readline(_HEAD_LENGTH)):
             head += line
+    if head.startswith("WARC/"):
+        raise UserError(f"{file.name} holds web pages, not posts. Give it with --pages.")
     if "\0" in head[:8] or head.startswith(("\udcff\udcfe", "\udcfe\udcff")):
         raise UserError(f"{file.name} is not UTF-8 text. If it is UTF-16, add --encoding utf-16.")
     return head.lstrip(streams.BOM)
@@ -98,9 +100,7 @@ def _csv(file: Source, head: str, settings: InputSettings) -> Source:
     crawled = weibo.columns(layout.header)
     found = require_columns(file.name, layout.header, {**crawled, **settings.columns})
     is_weibo = settings.format == "weibo" or (bool(crawled) and settings.format == "auto")
-    return replace(
-        file, container="csv", format="weibo" if is_weibo else "plain", layout=layout, has_ids="id" in found
-    )
+    return replace(file, container="csv", format="weibo" if is_weibo else "plain", layout=layout, has_ids="id" in found)
 
 
 def _json(file: Source, settings: InputSettings) -> Source | None:
@@ -111,21 +111,18 @@ def _json(file: Source, settings: InputSettings) -> Source | None:
             return None
         cause = faults[0] if faults else "not a JSON object"
         raise UserError(f"{file.name} holds no posts ({cause}). Mend it, or leave it out.")
-    platforms = Counter(filter(None, map(exports.platform_of, objects)))
+    # A stray notice or error, which has few keys, does not make a plain file a platform's.
+    telling = [item for item in objects if len(item) > 2] or objects
+    platforms = Counter(filter(None, map(exports.platform_of, telling)))
     if settings.format in exports.PLATFORMS:
         return replace(file, format=settings.format)
-    if platforms and settings.format != "plain" and not _is_mostly_plain(objects, platforms.total()):
+    if platforms and settings.format != "plain":
         return replace(file, format=platforms.most_common(1)[0][0])
     keys = list(dict.fromkeys(key for item in objects for key in item))
+    if "username" in keys and "public_metrics" in keys and "text" not in keys:
+        raise UserError(f"{file.name} holds X's user records, not posts. Export tweets instead.")
     found = require_columns(file.name, keys, settings.columns)
     return replace(file, has_ids="id" in found, columns={role: (keys[at], "") for role, at in found.items()})
-
-
-def _is_mostly_plain(objects: list[dict[str, Any]], recognised: int) -> bool:
-    """A stray line of an API's errors does not make a file that API's."""
-    return recognised * 2 < len(objects) and not any(
-        exports.platform_of(item) and len(item) > 2 for item in objects
-    )
 
 
 def _first_items(file: Source, settings: InputSettings) -> tuple[list[Any], list[Exception]]:

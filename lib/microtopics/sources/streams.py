@@ -26,9 +26,7 @@ _BLOCK = 1 << 16
 
 def _unzstd(stream: IO[bytes]) -> Any:
     # Reddit's dumps are packed with the largest window.
-    reader: Any = zstandard.ZstdDecompressor(max_window_size=2**31).stream_reader(
-        stream, read_across_frames=True
-    )
+    reader: Any = zstandard.ZstdDecompressor(max_window_size=2**31).stream_reader(stream, read_across_frames=True)
     return io.BufferedReader(reader)
 
 

@@ -39,9 +39,7 @@ def is_typed(types: Mapping[Role, str]) -> bool:
     return all(kind in _TYPES.get(role, ("string",)) for role, kind in types.items())
 
 
-def typed_records(
-    rows: DataFrame, types: Mapping[Role, str], settings: InputSettings, quote_text: bool
-) -> DataFrame:
+def typed_records(rows: DataFrame, types: Mapping[Role, str], settings: InputSettings, quote_text: bool) -> DataFrame:
     """`rows` has a column named after each role in `types`, and `source`, `modified` and `position`."""
     id_roles = [role for role in _ID_COLUMNS if role in types]
     cleaned = rows.selectExpr(
@@ -89,9 +87,7 @@ def _id(column: str, kind: str) -> str:
     nulls = ", ".join(map(literal, ids.NULLS))
     text = _trimmed(column)
     whole = f"regexp_replace({text}, {literal(ids.WHOLE_FLOAT)}, '$1')"
-    return (
-        f"CASE WHEN {text} IN ({nulls}) THEN NULL WHEN contains({column}, '.0') THEN {whole} ELSE {text} END"
-    )
+    return f"CASE WHEN {text} IN ({nulls}) THEN NULL WHEN contains({column}, '.0') THEN {whole} ELSE {text} END"
 
 
 def _rounded(columns: list[Role]) -> str:
@@ -129,9 +125,7 @@ def _time(column: str, kind: str, zone: str) -> str:
     # By way of the epoch, since a cast would follow the session's time zone.
     in_utc = f"convert_timezone({literal(zone)}, 'UTC', CAST({column} AS TIMESTAMP_NTZ))"
     micros = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ'1970-01-01 00:00:00', {in_utc})"
-    return (
-        f"CASE WHEN year({column}) BETWEEN {FIRST_YEAR} AND {LAST_YEAR} THEN timestamp_micros({micros}) END"
-    )
+    return f"CASE WHEN year({column}) BETWEEN {FIRST_YEAR} AND {LAST_YEAR} THEN timestamp_micros({micros}) END"
 
 
 def _lists(types: Mapping[Role, str]) -> list[str]:

@@ -85,9 +85,7 @@ def _day_first(text: str, order: DateOrder | None) -> bool:
             "Add --set input.date_order=dmy or --set input.date_order=mdy."
         )
     if order and (second if order == "dmy" else first) > 12:
-        raise UserError(
-            f"the date {text!r} does not fit input.date_order={order}. Mend the one or the other."
-        )
+        raise UserError(f"the date {text!r} does not fit input.date_order={order}. Mend the one or the other.")
     return order == "dmy"
 
 

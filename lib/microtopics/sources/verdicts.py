@@ -36,9 +36,7 @@ _PER_ID = "OVER (PARTITION BY id)"
 
 
 def post_claims(posts: DataFrame, role: str) -> DataFrame:
-    narrow = posts.selectExpr(
-        "*", f"'{role}' AS role", "xxhash64(text) AS text_hash", "length(text) AS length"
-    )
+    narrow = posts.selectExpr("*", f"'{role}' AS role", "xxhash64(text) AS text_hash", "length(text) AS length")
     return schemas.conform(narrow, CLAIMS)
 
 
@@ -58,7 +56,7 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
             "first(ending) AS ending",
             f"count_if({is_read}) AS copies",
             f"count_if({is_read} AND text_hash = winner.text_hash) AS equal_copies",
-            f"max(role = 'tombstone' AND reason = ending.reason) AS is_buried",
+            "max(role = 'tombstone' AND reason = ending.reason) AS is_buried",
             "collect_set(text_hash) AS texts",
             f"min(IF(is_current AND NOT {_is_same_post(timezone)}, source, NULL)) AS rival",
         )
@@ -111,9 +109,7 @@ def _with_history(claims: DataFrame) -> DataFrame:
 def _with_winner(claims: DataFrame) -> DataFrame:
     """The latest edit wins; then a platform's fullest text; then what was read last."""
     owns_row = "role = 'post' AND from_table <=> true AND source <=> stored.source"
-    is_outdated = (
-        f"role = 'post' AND NOT ({owns_row}) AND array_contains(stored.earlier_texts, text_hash) <=> true"
-    )
+    is_outdated = f"role = 'post' AND NOT ({owns_row}) AND array_contains(stored.earlier_texts, text_hash) <=> true"
     is_version = "role = 'post' OR role = 'stored' AND NOT from_table"
     marked = claims.selectExpr(
         "*",
