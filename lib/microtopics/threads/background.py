@@ -32,9 +32,7 @@ def survey(sample: Block) -> Background:
     uses = np.append(counts.sum(axis=0), 0)
     threads = np.bincount(counts.indices, minlength=len(uses))
     by_chance = _threads_by_chance(uses, counts.sum(axis=1))
-    burst = (by_chance - threads + _BURST_PRIOR * _USUAL_BURST) / (
-        np.maximum(by_chance - 1, 0) + _BURST_PRIOR
-    )
+    burst = (by_chance - threads + _BURST_PRIOR * _USUAL_BURST) / (np.maximum(by_chance - 1, 0) + _BURST_PRIOR)
     return Background(
         sample.terms,
         (uses + _UNSEEN_COUNT) / (uses + _UNSEEN_COUNT).sum(),

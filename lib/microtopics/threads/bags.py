@@ -42,8 +42,7 @@ def merge_posts(block: Block) -> pa.Table:
 
     keys = [facets.keyed(facet, names) for facet, names, _, _ in parts]
     columns = [
-        largest(by_thread @ uses, most, _shuffled(names))
-        for names, (_, _, uses, most) in zip(keys, parts, strict=True)
+        largest(by_thread @ uses, most, _shuffled(names)) for names, (_, _, uses, most) in zip(keys, parts, strict=True)
     ]
     counts = sparse.hstack(columns, "csr").sorted_indices()
     starts = counts.indptr.astype(np.int32)

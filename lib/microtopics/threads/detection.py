@@ -36,11 +36,27 @@ def detect_thread_topics(
 
     Topic 0 is the largest. There are fewer than `topics` only if there are fewer distinct threads.
     """
+    progress("Merging threads", 0.0)
+    return cluster_threads(hold(merge_kept_posts(posts, thread_posts)), topics, seed, settings, progress)
+
+
+def merge_kept_posts(posts: DataFrame, thread_posts: DataFrame | None) -> DataFrame:
+    """A bag for each thread. Of the threads with the same words, one `trains`; one without words never does."""
+    if thread_posts is not None:
+        posts = posts.join(thread_posts.where("NOT kept").select("id"), "id", "left_anti")
+    threads = merged_threads(posts)
+    words = threads.withColumn("words", F.filter("keys", lambda key: key.startswith(TERM)))
+    same_words = "CASE WHEN size(words) > 0 THEN xxhash64(words) ELSE xxhash64(thread_id) END"
+    first = f"row_number() OVER (PARTITION BY {same_words} ORDER BY posts DESC, thread_id) = 1"
+    return words.selectExpr(*threads.columns, f"size(words) > 0 AND {first} AS trains")
+
+
+def cluster_threads(
+    threads: DataFrame, topics: int, seed: int, settings: ThreadSettings, progress: Progress = silent
+) -> DataFrame:
+    """THREAD_TOPICS for the held result of `merge_kept_posts`."""
     if not 1 <= topics <= MOST_TOPICS:
         raise UserError(f"Threads can have from 1 to {MOST_TOPICS} topics, not {topics}. Change --topics.")
-    progress("Merging threads", 0.0)
-    kept = posts.join(thread_posts.where("NOT kept").select("id"), "id", "left_anti")
-    threads = hold(_with_copies_marked(merged_threads(kept)))
     distinct = threads.where("trains")
     sample, is_all = sample_threads(distinct, settings.sample_threads, seed)
     if not len(sample.posts):
@@ -56,14 +72,6 @@ def detect_thread_topics(
         if quality <= before * (1 + _LEAST_GAIN):
             break
     return _assign(threads, clusters, topics)
-
-
-def _with_copies_marked(threads: DataFrame) -> DataFrame:
-    """Of the threads that have the same words, one `trains`. One without words never does."""
-    words = threads.withColumn("words", F.filter("keys", lambda key: key.startswith(TERM)))
-    same_words = "CASE WHEN size(words) > 0 THEN xxhash64(words) ELSE xxhash64(thread_id) END"
-    first = f"row_number() OVER (PARTITION BY {same_words} ORDER BY posts DESC, thread_id) = 1"
-    return words.selectExpr(*threads.columns, f"size(words) > 0 AND {first} AS trains")
 
 
 def _lloyd_round(threads: DataFrame, clusters: Clusters) -> Clusters:

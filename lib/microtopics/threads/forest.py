@@ -28,12 +28,17 @@ def link_threads(posts: DataFrame, hold: Hold) -> DataFrame:
         nodes = hold(_next_round(nodes, math.ceil(total / NODES_PER_TASK)))
     return (
         nodes.where("is_post")
-        .selectExpr(
-            "id", "target AS thread_id", "linked OR count(*) OVER (PARTITION BY target) > 1 AS joined"
-        )
+        .selectExpr("id", "target AS thread_id", "linked OR count(*) OVER (PARTITION BY target) > 1 AS joined")
         .where("joined")
         .select("id", "thread_id")
     )
+
+
+def with_threads(posts: DataFrame, hold: Hold) -> tuple[DataFrame, DataFrame]:
+    """All the posts with `thread_id` set, and those of them that are in a thread."""
+    links = link_threads(posts, hold).withColumnRenamed("thread_id", "linked_to")
+    linked = hold(posts.join(links, "id", "left").withColumn("thread_id", F.coalesce("linked_to", "id")))
+    return linked.drop("linked_to"), linked.where("linked_to IS NOT NULL").drop("linked_to")
 
 
 def _nodes(posts: DataFrame) -> DataFrame:

@@ -23,9 +23,7 @@ _COLUMNS = (
 _MERGED = "thread_id string, posts double, keys array<string>, counts array<float>"
 
 
-def map_threads(
-    posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str
-) -> DataFrame:
+def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str) -> DataFrame:
     """Apply `work` to tables of whole threads. A task holds one Arrow batch and one thread at most."""
 
     def apply(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

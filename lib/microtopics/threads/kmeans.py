@@ -46,9 +46,7 @@ def refine(
     return labels
 
 
-def cluster_sums(
-    vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int
-) -> sparse.csr_array:
+def cluster_sums(vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int) -> sparse.csr_array:
     return one_hot(labels, clusters, weights).T.tocsr() @ vectors
 
 

@@ -89,9 +89,7 @@ def _cosine(block: Block, terms: Background, writer: np.ndarray, settings: Threa
     by_reply = np.stack([parents, replies])[:, ~block.is_head[parents]]
     earlier, later, is_close = ties.author_pairs(block, writer)
     bonuses = settings.reply_bonus * np.bincount(by_reply.ravel(), minlength=len(size))
-    bonuses += settings.author_bonus * np.bincount(
-        np.append(earlier[is_close], later[is_close]), None, len(size)
-    )
+    bonuses += settings.author_bonus * np.bincount(np.append(earlier[is_close], later[is_close]), None, len(size))
     return dots / np.sqrt(np.maximum(squared_rest, 1)) + bonuses / size
 
 

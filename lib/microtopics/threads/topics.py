@@ -60,18 +60,12 @@ def find_clusters(bags: Bags, topics: int, seed: int, settings: ThreadSettings) 
         labels = np.arange(threads) if threads <= leaves else _cluster(vectors, weights, leaves, rng)
     else:
         count = topics
-        labels = np.append(agglomerate(kmeans.cluster_sums(vectors, weights, labels, many), topics), -1)[
-            labels
-        ]
+        labels = np.append(agglomerate(kmeans.cluster_sums(vectors, weights, labels, many), topics), -1)[labels]
         space = space.focused_on(bags, labels)
         vectors, weights = space.vectors(bags)
         labels = kmeans.refine(vectors, weights, labels, topics, rng)
-    return Clusters(
-        space, kmeans.cluster_sums(vectors, weights, labels, count), bags.posts @ one_hot(labels, count)
-    )
+    return Clusters(space, kmeans.cluster_sums(vectors, weights, labels, count), bags.posts @ one_hot(labels, count))
 
 
-def _cluster(
-    vectors: sparse.csr_array, weights: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
+def _cluster(vectors: sparse.csr_array, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     return kmeans.refine(vectors, weights, kmeans.seed_clusters(vectors, weights, count, rng), count, rng)
