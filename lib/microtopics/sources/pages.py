@@ -42,6 +42,11 @@ def read_pages(spark: SparkSession, paths: Sequence[str], hold: Hold = hold_in_m
     return _follow_redirects(hold(pages)) if any(file.container == "warc" for file in files) else pages
 
 
+def frame_pages(frame: DataFrame) -> DataFrame:
+    """PAGES from a DataFrame with `url`, and `html` or `text`."""
+    return best_per_url(_row_pages(frame, "the DataFrame of pages"))
+
+
 def best_per_url(pages: DataFrame) -> DataFrame:
     """Of the rows for one link: one with content, else a redirect; then the latest, then the longest."""
     leads_on = (F.col("status") == REDIRECT) & (F.col("final_url") != F.col("url"))
@@ -55,15 +60,19 @@ def _table_pages(spark: SparkSession, source: Source) -> DataFrame:
     try:
         is_path = source.container == "delta"
         table = spark.read.format("delta").load(source.name) if is_path else spark.table(source.name)
-        found = page_columns(source.name, table.columns)
+        return _row_pages(table, source.name)
     except AnalysisException:
         raise UserError(f"--pages {source.name} is neither a file nor a table. Check the name.") from None
+
+
+def _row_pages(table: DataFrame, name: str) -> DataFrame:
+    found = page_columns(name, table.columns)
 
     def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return _batches(row_page(row) for batch in batches for row in batch.to_pylist())
 
     numbered = table.toDF(*(f"column{position}" for position in range(len(table.columns))))
-    named = numbered.selectExpr(*(f"column{position} AS {name}" for name, position in found.items()))
+    named = numbered.selectExpr(*(f"column{position} AS {column}" for column, position in found.items()))
     return named.mapInArrow(read, schemas.PAGES)
 
 
@@ -89,11 +98,7 @@ def _follow_redirects(records: DataFrame) -> DataFrame:
     hops = records.where(F.col("status") == REDIRECT).select("url", "final_url")
     for _ in range(_DOUBLINGS):
         onward = hops.toDF("final_url", "further")
-        hops = hops.join(onward, "final_url", "left").selectExpr(
-            "url", "coalesce(further, final_url) AS final_url"
-        )
+        hops = hops.join(onward, "final_url", "left").selectExpr("url", "coalesce(further, final_url) AS final_url")
     pages = ends.withColumnsRenamed({"final_url": "end"}).withColumnRenamed("url", "final_url")
     reached = hops.join(pages, "final_url", "left").withColumn("final_url", F.coalesce("end", "final_url"))
-    return ends.unionByName(
-        reached.drop("end").fillna({"status": "redirect leads to no saved page", "origin": "file"})
-    )
+    return ends.unionByName(reached.drop("end").fillna({"status": "redirect leads to no saved page", "origin": "file"}))

@@ -1,0 +1,27 @@
+"""What can go wrong with --ner, found before any post is read."""
+
+from pyspark.sql import SparkSession
+
+from microtopics.enrichment.entities.jvm import class_path, has_spark_nlp
+from microtopics.enrichment.entities.models import prepare_model
+from microtopics.enrichment.entities.settings import EntitySettings
+from microtopics.errors import UserError
+
+
+def check_ner(settings: EntitySettings) -> None:
+    """Gets the model ready, without a JVM."""
+    if settings.model:
+        prepare_model(settings.model)
+
+
+def check_ner_session(spark: SparkSession, settings: EntitySettings) -> None:
+    """Gets the jars ready, unless the session has them."""
+    if not settings.model:
+        return
+    if not hasattr(spark, "_jvm"):
+        raise UserError(
+            "--ner needs classic Spark, and this session is Spark Connect. Use dedicated compute or a local "
+            "session, or list your names in entities.names, which needs no model."
+        )
+    if not has_spark_nlp(spark):
+        class_path(prepare_model(settings.model))
