@@ -13,6 +13,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
+from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import DataFrame, SparkSession
 
@@ -28,6 +29,7 @@ DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+_WORKER_DAEMON = {"spark.python.daemon.module": "microtopics.worker_daemon"}
 # Delta's jars ask for these, and Spark already has them.
 _IN_SPARK = (
     "org.apache.hadoop:hadoop-client-api",
@@ -78,7 +80,6 @@ def get_spark(options: Mapping[str, str] | None = None, brief: bool = False) -> 
 
 
 def _local_session(options: Mapping[str, str]) -> SparkSession:
-    from pyspark import SparkConf, SparkContext
     from pyspark.java_gateway import launch_gateway
 
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -96,8 +97,13 @@ def _local_session(options: Mapping[str, str]) -> SparkSession:
                 "Its first start downloads Delta Lake from Maven Central. Behind a mirror, add "
                 "--set spark.jars.repositories=URL"
             ) from None
-    SparkContext(conf=conf, gateway=gateway)
+    SparkContext(conf=_without_jars_for_python(conf), gateway=gateway)
     return SparkSession.builder.getOrCreate()
+
+
+def _without_jars_for_python(conf: SparkConf) -> SparkConf:
+    # Spark puts every package's jar on the workers' Python path, where each task would read its index.
+    return conf.set("spark.submit.pyFiles", "")
 
 
 def delta_package() -> str:
@@ -106,10 +112,11 @@ def delta_package() -> str:
 
 
 def local_options(brief: bool = False) -> dict[str, str]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = _cores()
     return {
         **DELTA,
         **_single_machine_options(cores),
+        **_WORKER_DAEMON,
         "spark.master": f"local[{cores}]",
         "spark.app.name": "microtopics",
         "spark.driver.host": "127.0.0.1",
@@ -125,6 +132,10 @@ def local_options(brief: bool = False) -> dict[str, str]:
     }
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def _single_machine_options(cores: int) -> dict[str, str]:
     return {
         "spark.sql.shuffle.partitions": str(cores),
@@ -137,16 +148,24 @@ def _single_machine_options(cores: int) -> dict[str, str]:
 
 
 def _submitted_session(options: Mapping[str, str]) -> SparkSession:
-    spark = SparkSession.builder.config(map={**DELTA, **options}).getOrCreate()
-    context = spark.sparkContext
-    if "delta" not in context.getConf().get("spark.jars", "") and not _has_delta_on_class_path(spark):
-        raise UserError(f"Spark has no Delta Lake. Add this to spark-submit: --packages {delta_package()}")
-    if not context.getConf().contains("spark.log.level"):
-        context.setLogLevel("ERROR")
-    if context.master.startswith("local"):
-        for key, value in _single_machine_options(context.defaultParallelism).items():
-            if not context.getConf().contains(key) and spark.conf.isModifiable(key):
-                spark.conf.set(key, value)
+    SparkContext._ensure_initialized()  # only then does SparkConf show what spark-submit was given
+    conf = SparkConf()
+    defaults = {**DELTA, "spark.log.level": "ERROR"}
+    if re.fullmatch(r"local(\[.*\])?", master := conf.get("spark.master") or ""):
+        threads = re.search(r"\d+", master)
+        defaults |= _single_machine_options(int(threads[0]) if threads else _cores())
+        os.environ["PYSPARK_PYTHON"] = sys.executable
+        if all(file.endswith(".jar") for file in (conf.get("spark.submit.pyFiles") or "").split(",")):
+            defaults |= _WORKER_DAEMON
+            _without_jars_for_python(conf)
+    conf.setAll([(key, value) for key, value in defaults.items() if not conf.contains(key)] + list(options.items()))
+    SparkContext.getOrCreate(conf)
+    spark = SparkSession.builder.getOrCreate()
+    if not _has_delta_on_class_path(spark):
+        raise UserError(
+            "Spark has no Delta Lake. Give spark-submit --properties-file conf/spark.conf, or --packages with "
+            "the Delta Lake that suits your Spark."
+        )
     return spark
 
 
