@@ -119,7 +119,7 @@ def test_a_source_table_is_followed_and_a_deleted_post_leaves_for_good(spark, co
     assert [row["text"] for row in rows(copy, "posts") if row["id"][0] in "ge"] == ["rocket orbit moon"]
     assert len(table(copy, "post_topics")) == len(table(copy, "posts"))
     assert not [name for name in SCHEMAS if "zzyzx" in str(rows(copy, name))]
-    assert "zzyzx" not in store.report_html()
+    assert "zzyzx" not in (copy / "report.html").read_text()
     assert list(holders(copy, "zzyzx"))
     before = rows(copy, "posts")
     store.prune()

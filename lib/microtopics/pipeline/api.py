@@ -59,10 +59,8 @@ def enrich(
     given = pages if isinstance(pages, DataFrame) else None
     settings = load_config(config, {"pages": None if given is not None else pages, **options})
     spark = posts.sparkSession
-    if settings.entities.enabled:
-        check_ner(settings.entities)
-    if settings.entities.model:
-        check_ner_session(spark)
+    check_ner(settings.entities)
+    check_ner_session(spark, settings.entities)
     work = Work(spark, settings, Draft(spark))
     work.given_pages = (
         Inputs(None, settings, settings, {}).pages(spark, work.hold) if given is None else frame_pages(given)

@@ -1,7 +1,9 @@
 """Labels for posts that stay outside the store."""
 
+import os
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
@@ -12,6 +14,7 @@ from microtopics.enrichment.page_terms import score_pages
 from microtopics.inference.storage import load_model
 from microtopics.lake.draft import Draft
 from microtopics.lake.lake import Lake
+from microtopics.lake.publishing import hold_in
 from microtopics.models.labelling import label_posts
 from microtopics.pipeline import arrivals, linked_pages
 from microtopics.pipeline.modelling import surroundings
@@ -19,6 +22,7 @@ from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.running import take_in
 from microtopics.pipeline.work import Work
 from microtopics.progress import Progress
+from microtopics.session import hold_in_memory
 
 
 class Inferred(NamedTuple):
@@ -30,7 +34,9 @@ def infer(plan: Plan, lake: Lake, vectors: bool, progress: Progress) -> Inferred
     """Pages are scored, and names found, by what the store knows, so that a label never depends on its batch."""
     run, config, spark = plan.previous, plan.config, lake.tables.spark
     assert run is not None
-    work = Work(spark, config, Draft(spark), progress=progress)
+    # Serverless compute can hold nothing in memory. The next run clears the scratch files.
+    hold = partial(hold_in, lake.scratch) if os.environ.get("IS_SERVERLESS") else hold_in_memory
+    work = Work(spark, config, Draft(spark), hold, progress)
     take_in(work, plan.inputs)
     for stage in (arrivals.link_posts, linked_pages.gather_pages, arrivals.clean):
         stage(work)

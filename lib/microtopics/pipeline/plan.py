@@ -44,7 +44,8 @@ class Plan:
             self._settings_changed = bool(self.config.differences(stored))
         writes = command != "infer"
         self.inputs = Inputs(inputs, asked, self.config, previous.state if previous and writes else {})
-        if writes and self.config.entities.enabled and (self.inputs.may_be_new or "entities" in self.redo):
+        self.finds_entities = writes and (self.inputs.may_be_new or self.config.fetch.enabled or "entities" in self.redo)
+        if self.finds_entities:
             check_ner(self.config.entities)
 
     @property

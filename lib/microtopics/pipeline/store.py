@@ -22,7 +22,8 @@ from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.reporting import gather_report
 from microtopics.pipeline.stage_names import check_stage
 from microtopics.progress import Progress, silent
-from microtopics.report.page import render_report
+from microtopics.report.data import ReportData
+from microtopics.report.page import notebook_frame, render_report
 from microtopics.session import get_spark
 
 # Below this, the JVM's optimising compiler costs more than it wins.
@@ -114,14 +115,15 @@ class Store:
         files.write_bytes(self.lake.report_file, render_report(self.report_data()).encode())
         return self.lake.report_file
 
-    def report_data(self) -> Any:
+    def report_data(self) -> ReportData:
+        """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
         return gather_report(partial(self.lake.read, run=run), load_model(self.lake.model_file(run)), run)
 
     def report_html(self) -> str:
         """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""
         self.last_run()
-        return files.read_bytes(self.lake.report_file).decode()
+        return notebook_frame(files.read_bytes(self.lake.report_file).decode())
 
     def last_run(self) -> Run:
         return self.lake.finished_run()
@@ -157,6 +159,6 @@ class Store:
             if not (planned.inputs.may_be_new or planned.is_asked_for):
                 return None
             self._brief = planned.size < _BRIEF_BYTES
-            if planned.config.entities.model:
-                check_ner_session(self.spark)
+            if planned.finds_entities:
+                check_ner_session(self.spark, planned.config.entities)
             return running.carry_out(planned, self.lake, lease, names or {}, self._progress)
