@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from microtopics import schemas
 from microtopics.errors import UserError
 from microtopics.session import Hold, hold_in_memory, parallelism
-from microtopics.sources import listing
+from microtopics.sources.listing import expand
 from microtopics.sources.page_files import BATCH, describe_pages, page_columns, pages_in, row_page
 from microtopics.sources.reading import plan_tasks, united
 from microtopics.sources.source import Source
@@ -25,7 +25,7 @@ def check_pages(paths: Sequence[str]) -> list[Source]:
     """The files and tables behind `paths`. It names what mistakes it can, and starts no JVM."""
     found: dict[str, Source] = {}
     for path in paths:
-        sources = [source for source in listing._expand(str(path)) if source.size or source.kind == "table"]
+        sources = [source for source in expand(str(path)) if source.size or source.kind == "table"]
         if not sources:
             raise UserError(f"--pages {path} holds no pages. Give tables or WARC files.")
         found |= {source.name: source for source in sources}
