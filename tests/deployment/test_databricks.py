@@ -1,0 +1,51 @@
+import runpy
+import tomllib
+from pathlib import Path
+from types import SimpleNamespace
+
+import yaml
+from databricks.bundles.jobs import Job
+
+import microtopics as mt
+
+ROOT = Path(__file__).parents[2]
+
+
+class Widgets(dict):
+    def text(self, name, default, *choices):
+        self.setdefault(name, default)
+
+    dropdown = text
+
+
+def test_the_notebooks_run_in_order_on_a_catalog_store(spark, tmp_path):
+    (tmp_path / "late.csv").write_text("id,text,parent_id\nlate,sandbags at the flooded bridge #flood,0-0\n")
+    widgets = Widgets(store="spark_catalog.notebooks", folder=str(tmp_path), input=str(tmp_path / "late.csv"))
+    notebooks = sorted((ROOT / "notebooks").glob("*.py"))
+    assert len(notebooks) == 4
+    for notebook in notebooks:
+        assert notebook.read_text().startswith("# Databricks notebook source\n")
+        shown = []
+        runpy.run_path(
+            str(notebook),
+            {
+                "spark": spark,
+                "dbutils": SimpleNamespace(widgets=widgets),
+                "display": lambda frame, shown=shown: shown.append(frame.collect()),
+                "displayHTML": shown.append,
+            },
+        )
+        assert shown[-1], notebook.name
+    assert spark.table("spark_catalog.notebooks.post_topics").count() == 3001
+    assert mt.Store(spark, "spark_catalog.notebooks").last_run().command == "threads"
+
+
+def test_the_bundles_job_fits_databricks_schema_and_names_the_real_entry_point():
+    bundle = yaml.safe_load((ROOT / "databricks.yml").read_text())
+    job = Job.from_dict(bundle["resources"]["jobs"]["nightly_refresh"])  # refuses unknown and mistyped fields
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    task = job.tasks[0].python_wheel_task
+    assert job.schedule.quartz_cron_expression
+    assert task.package_name == project["name"]
+    assert task.entry_point in project["scripts"]
+    assert not any("spark" in dependency for dependency in project["dependencies"])
