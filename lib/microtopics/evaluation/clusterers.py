@@ -1,8 +1,11 @@
 """Clusters from vectors: topic mixtures (dense) or TF-IDF (sparse), one row per post."""
 
+import warnings
+
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import DBSCAN, KMeans, kmeans_plusplus
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import cosine_distances
 from sklearn.preprocessing import normalize
 
@@ -42,7 +45,9 @@ def symmetric_kl(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _kmeans(vectors: Vectors, distance: Distance, count: int, seed: int) -> np.ndarray:
     if distance == "cosine":
-        return KMeans(count, n_init=1, random_state=seed).fit_predict(normalize(vectors))
+        # Too few distinct vectors are no fault: the result shows how many clusters there were.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return KMeans(count, n_init=1, random_state=seed).fit_predict(normalize(vectors))
     # scikit-learn's is Euclidean only. Between square roots that is Hellinger's distance, which is near KL.
     centres = vectors[kmeans_plusplus(np.sqrt(vectors), count, random_state=seed)[1]]
     clusters = np.full(len(vectors), -1)

@@ -66,6 +66,4 @@ def prepare(model: Model, enriched: DataFrame, configured: ModelSettings, sweeps
     corpus = SparkCorpus(enriched, settings, hold, None)
     if model == "gibbs":
         return prepare_gibbs(corpus, settings, sweeps)
-    return lambda topics, seed: Fitted.of(
-        train(corpus, settings.model_copy(update={"topics": topics, "seed": seed}))
-    )
+    return lambda topics, seed: Fitted.of(train(corpus, settings.model_copy(update={"topics": topics, "seed": seed})))

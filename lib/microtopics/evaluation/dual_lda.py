@@ -32,7 +32,7 @@ def prepare_dual_lda(enriched: DataFrame, settings: ModelSettings, hold: Hold) -
         raise UserError("Dual LDA needs linked pages. Give --pages.")
     of_posts, of_pages, of_both = (
         SparkCorpus(documents, settings, hold, None)
-        for documents in (enriched, pages, enriched.unionByName(pages))
+        for documents in (enriched, pages, enriched.unionByName(pages, allowMissingColumns=True))
     )
 
     def fit(topics: int, seed: int) -> Fitted:
@@ -60,7 +60,5 @@ def part_topics(model: TopicModel, posts: Corpus, pages: Corpus) -> tuple[TopicM
     for _ in range(_ROUNDS):
         in_posts = count(posts, np.where(is_auxiliary, _OTHER_PRIOR, _OWN_PRIOR))
         in_pages = count(pages, np.where(is_auxiliary, _OWN_PRIOR, _OTHER_PRIOR))
-        model = replace(
-            model, counts=in_posts.counts + in_pages.counts, sizes=in_posts.sizes + in_pages.sizes
-        )
+        model = replace(model, counts=in_posts.counts + in_pages.counts, sizes=in_posts.sizes + in_pages.sizes)
     return model, is_auxiliary

@@ -39,8 +39,7 @@ class Fitted(NamedTuple):
     @staticmethod
     def of(model: TopicModel) -> "Fitted":
         social, auxiliary = (
-            Words(model.terms(facet), model.term_weights(facet), model.sizes)
-            for facet in ("social", "auxiliary")
+            Words(model.terms(facet), model.term_weights(facet), model.sizes) for facet in ("social", "auxiliary")
         )
         words = Words.switched(social, auxiliary, model.auxiliary_share)
         return Fitted(words, lambda posts, vectors: label_posts(model, posts, vectors))

@@ -94,9 +94,7 @@ def _beta_chances(days: np.ndarray, counts: np.ndarray) -> np.ndarray:
     width = 1 / (np.ptp(days) + 1)
     times, mass = (days - days.min() + 0.5) * width, (counts + 1e-3) / (counts + 1e-3).sum(axis=0)
     mean = times @ mass
-    common = np.maximum(
-        mean * (1 - mean) / (np.maximum(times**2 @ mass - mean**2, 0) + width**2 / 12) - 1, 0.1
-    )
+    common = np.maximum(mean * (1 - mean) / (np.maximum(times**2 @ mass - mean**2, 0) + width**2 / 12) - 1, 0.1)
     logs = stats.beta.logpdf(times[:, None], mean * common, (1 - mean) * common)
     return (special.softmax(logs, axis=0) + 1e-12).astype(np.float32)
 
@@ -131,9 +129,7 @@ def _sweep(chain: _Chain, timing: np.ndarray, first_day: int, draws: np.ndarray)
                 chances[:count] = timing[row - first_day]
             if facet_of[row] == _SOCIAL and facet_sizes[_AUXILIARY]:
                 for k in range(count):
-                    chances[first + k] *= (totals[_OWN + side, k] + 1) / (
-                        totals[_OWN, k] + totals[_BORROWED, k] + 2
-                    )
+                    chances[first + k] *= (totals[_OWN + side, k] + 1) / (totals[_OWN, k] + totals[_BORROWED, k] + 2)
             for k in range(count):
                 chances[first + k] *= mixtures[document, k] + prior
         left, chosen = draws[token] * chances[: sides * count].sum(), 0

@@ -9,10 +9,7 @@ _WHOLE = ("perplexity", "clusters")
 def as_markdown(result: pd.DataFrame) -> str:
     """A column NAME_sd joins NAME as `mean ± sd`. The result's notes follow the table."""
     names = [name for name in result.columns if not name.endswith("_sd")]
-    columns = [
-        [_HEADINGS.get(name, name), *(_cell(name, row) for row in result.to_dict("records"))]
-        for name in names
-    ]
+    columns = [[_HEADINGS.get(name, name), *(_cell(name, row) for row in result.to_dict("records"))] for name in names]
     widths = [max(3, *map(len, column)) for column in columns]
     heading, *rows = zip(*columns, strict=True)
     lines = [

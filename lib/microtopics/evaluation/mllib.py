@@ -1,4 +1,4 @@
-"""MLlib's online LDA, as a check that shares nothing with the engine but the posts' terms."""
+"""MLlib's LDA, as a check that shares nothing with the engine but the posts' terms."""
 
 import numpy as np
 import pyarrow as pa
@@ -12,13 +12,15 @@ from microtopics.evaluation.fitted import Fit, Fitted, Words
 from microtopics.inference.settings import ModelSettings
 from microtopics.session import Hold
 
-_STEPS, _DOCUMENTS_PER_STEP, _DOCUMENTS_PER_TASK = 40, 1_000, 100_000
+_ITERATIONS, _DOCUMENTS_PER_TASK = 30, 100_000
+# EM subtracts 1 from each prior. MLlib's own alpha, 1 + 50 / K, swamps the few words of a post.
+_PRIORS = {"docConcentration": [1.02], "topicConcentration": 1.02}
 
 
 def prepare_mllib(enriched: DataFrame, settings: ModelSettings, hold: Hold) -> Fit:
     texts = _threads(enriched.where("NOT repeats_words")).where("size(terms) > 0")
     size = texts.count()
-    # MLlib draws its batches by position, so the positions must depend on nothing but the words.
+    # MLlib draws its start by position, so the positions must depend on nothing but the words.
     texts = hold(texts.repartition(1 + size // _DOCUMENTS_PER_TASK, "terms").sortWithinPartitions("terms"))
     counter = CountVectorizer(
         inputCol="terms", outputCol="features", minDF=settings.min_documents, vocabSize=settings.max_terms
@@ -26,8 +28,7 @@ def prepare_mllib(enriched: DataFrame, settings: ModelSettings, hold: Hold) -> F
     documents = hold(counter.transform(texts).select("features"))
 
     def fit(topics: int, seed: int) -> Fitted:
-        share = min(1.0, _DOCUMENTS_PER_STEP / size)
-        lda = LDA(k=max(topics, 2), seed=seed, maxIter=_STEPS, subsamplingRate=share, learningOffset=4.0)
+        lda = LDA(k=max(topics, 2), seed=seed, maxIter=_ITERATIONS, optimizer="em", **_PRIORS)
         model = lda.fit(documents)
         counts = model.topicsMatrix().toArray()
 

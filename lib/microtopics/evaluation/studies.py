@@ -89,9 +89,7 @@ class Studies:
 
     def ablations(self, labels: pd.DataFrame) -> pd.DataFrame:
         configured, testbed = self._testbed(labels)
-        changes = list(
-            ablations(facets_in(configured), self.model, self.enrichment, self.settings.term_counts)
-        )
+        changes = list(ablations(facets_in(configured), self.model, self.enrichment, self.settings.term_counts))
         trials = []
         for done, change in enumerate(changes):
             self.progress(change.name.capitalize(), done / len(changes))

@@ -49,9 +49,7 @@ class Testbed:
 
     __test__ = False
 
-    def __init__(
-        self, enriched: DataFrame, labels: pd.DataFrame, hold: Hold, most: int | None = None
-    ) -> None:
+    def __init__(self, enriched: DataFrame, labels: pd.DataFrame, hold: Hold, most: int | None = None) -> None:
         self._enriched, self._hold = enriched, hold
         self._ids = hold(id_frame(enriched.sparkSession, labels))
         found = self._labelled(enriched).selectExpr(
@@ -71,9 +69,7 @@ class Testbed:
 
     def threads_in(self, enriched: DataFrame) -> DataFrame:
         """The labelled posts, with the rest of their threads."""
-        return self._hold(
-            enriched.join(self._labelled(enriched).select("thread_id"), "thread_id", "left_semi")
-        )
+        return self._hold(enriched.join(self._labelled(enriched).select("thread_id"), "thread_id", "left_semi"))
 
     def place(
         self, fit: Fit, threads: DataFrame, topics: int, seeds: Sequence[int], vectors: bool = False
@@ -97,9 +93,7 @@ class Testbed:
         documents = self.labels["thread_id" if pooled else "id"].factorize()[0]
         counts = Bags.of(self._terms, documents).counts
         if not counts.nnz:
-            raise UserError(
-                "TF-IDF needs words that labelled posts share. Leave it out of evaluation.models."
-            )
+            raise UserError("TF-IDF needs words that labelled posts share. Leave it out of evaluation.models.")
         vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
         return [Placement(seed, None, vectors, documents, {}) for seed in seeds]
 
@@ -114,9 +108,7 @@ class Testbed:
                     own, rows = pd.factorize(placed.documents[batch.index])
                     count = batch["label"].nunique()
                     clusterer, distance, radius = method
-                    clusters = cluster(placed.vectors[rows], clusterer, distance, count, placed.seed, radius)[
-                        own
-                    ]
+                    clusters = cluster(placed.vectors[rows], clusterer, distance, count, placed.seed, radius)[own]
                 scores = {"nmi": nmi(batch["label"], clusters), "f": f_measure(batch["label"], clusters)}
                 found = {"clusters": len(pd.unique(clusters))}
                 yield {"seed": placed.seed, "batch": name, **scores, **found, **placed.measures}

@@ -1,0 +1,90 @@
+"""NMI of `microtopics run` on the labelled sets, with default settings, as a Markdown table.
+
+usage: python tests/benchmarks/quality.py DATA [--sets NAME...] [--seeds N...]
+
+Each figure comes from a real store. Only the number of topics is given, and newsdesk's pages.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow.parquet as pq
+from deltalake import DeltaTable
+
+import microtopics
+from microtopics.evaluation.labels import read_labels
+from microtopics.evaluation.markdown import as_markdown
+from microtopics.metrics.clustering import f_measure, nmi
+from microtopics.metrics.summary import summarise
+from microtopics.session import get_spark
+
+
+class Target(NamedTuple):
+    source: str
+    topics: int
+    best_peer: float  # see docs/evaluation.md
+    reach: float
+    goal: float
+    timed: bool = True
+    background: str | None = None
+    pages: str | None = None
+
+
+TARGETS = {
+    "tweet89": Target("tweet89", 89, 0.913, 0.915, 0.96),
+    "crisis26": Target("crisis26", 26, 0.895, 0.92, 0.96),
+    "crisis26_untimed": Target("crisis26", 26, 0.732, 0.80, 0.87, timed=False),
+    "stories137": Target("stories137", 137, 0.831, 0.85, 0.92),
+    "weibo_may": Target("weibo_may", 50, 0.624, 0.65, 0.81),
+    "pheme5_untimed": Target("pheme5", 5, 0.684, 0.80, 0.90, timed=False),
+    "hashtags100": Target("hashtags100", 100, 0.495, 0.53, 0.75, background="congress"),
+    "newsdesk": Target("newsdesk", 9, 0.210, 0.21, 0.60, pages="pages/newsdesk.parquet"),
+}
+
+
+def inputs_of(target, data, scratch):
+    posts = data / "labelled" / f"{target.source}.parquet"
+    if not target.timed:
+        pq.write_table(pq.read_table(posts).drop_columns("created_at"), posts := scratch / posts.name)
+    return [str(posts), *([str(data / target.background)] if target.background else [])]
+
+
+def scores(store, labels):
+    """Per batch. Posts without a topic form one cluster together."""
+    topics = DeltaTable(store / "tables" / "post_topics").to_pandas(columns=["id", "topic"])
+    for name, batch in labels.merge(topics, on="id", how="left", validate="one_to_one").groupby("batch"):
+        yield {"batch": name, "nmi": nmi(batch.label, batch.topic), "f": f_measure(batch.label, batch.topic)}
+
+
+def measure(spark, data, name, seeds):
+    target, trials = TARGETS[name], []
+    labels = read_labels(data / "labelled" / f"{target.source}.labels.csv")
+    for seed in seeds:
+        with tempfile.TemporaryDirectory() as folder:
+            store, pages = Path(folder, "store"), target.pages and data / target.pages
+            run = microtopics.Store(spark, store, topics=target.topics, seed=seed, pages=pages).run
+            run(*inputs_of(target, data, Path(folder)))
+            trials += [{"set": name, "topics": target.topics, "seed": seed, **row} for row in scores(store, labels)]
+    row = summarise(pd.DataFrame(trials), ["set", "topics"], [], ["nmi", "f"]).drop(columns="p")
+    print(f"{name}: NMI {row['nmi'].item():.3f}", file=sys.stderr, flush=True)
+    return row.assign(**{"best peer": target.best_peer, "reach": target.reach, "goal": target.goal})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds labelled/, pages/ and congress/")
+    parser.add_argument("--sets", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3])
+    asked = parser.parse_args()
+    if not (asked.data / "labelled").is_dir():
+        parser.error(f"{asked.data} has no folder labelled/")
+    spark = get_spark(brief="hashtags100" not in asked.sets)
+    print(as_markdown(pd.concat(measure(spark, asked.data, name, asked.seeds) for name in asked.sets)))
+
+
+if __name__ == "__main__":
+    main()
