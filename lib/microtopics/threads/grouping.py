@@ -65,7 +65,7 @@ def whole_threads(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
     for batch in filter(len, batches):
         threads = batch["thread_id"]
         last_start = pc.index(threads, threads[-1]).as_py()
-        if last_start:
+        if last_start or (waiting and waiting[0]["thread_id"][0] != threads[0]):
             yield pa.Table.from_batches([*waiting, batch[:last_start]])
             waiting = []
         waiting.append(batch[last_start:])

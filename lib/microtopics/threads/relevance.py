@@ -40,7 +40,10 @@ def _log_odds(block: Block, terms: Background, writer: np.ndarray, settings: Thr
     # Neither a spammer nor a side conversation can vouch for its own words.
     words = np.minimum(_word_evidence(block, terms, writer), _word_evidence(block, terms, branch))
     words[block.is_head] = np.maximum(words[block.is_head], 0)
-    evidence = words[block.original] - settings.hour_bonus * ties.is_untimely(block, branch)
+    # Being late says nothing in a thread where most posts are.
+    untimely = ties.is_untimely(block, branch)
+    pace = _total(block.thread, ~untimely) / np.maximum(np.bincount(block.thread) - 1, 1)[block.thread]
+    evidence = words[block.original] - settings.hour_bonus * untimely * pace
     # A tie is worth as much as the post at its other end is likely to be in the head's cluster.
     belief = np.where(block.is_head, 1, special.expit(evidence + _PRESUMPTION))
 
