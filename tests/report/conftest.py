@@ -45,14 +45,10 @@ def made_up_posts():
             posts.append({"topic": topic, "day": day(number), "text": text, "author": f"user{index}"})
     for post in posts[:30]:
         post.update(hashtags=["storm"])
-    for post, url in zip(
-        posts, ["https://short.example/1"] * 2 + ["https://news.example/a"] * 3, strict=False
-    ):
+    for post, url in zip(posts, ["https://short.example/1"] * 2 + ["https://news.example/a"] * 3, strict=False):
         post.update(urls=[url])
     for post in posts[-2:]:
-        post.update(
-            author=HOSTILE, hashtags=[HOSTILE], urls=["javascript:window.owned=1", "https://x.example/"]
-        )
+        post.update(author=HOSTILE, hashtags=[HOSTILE], urls=["javascript:window.owned=1", "https://x.example/"])
     posts += [
         {"topic": None, "reason": "no words", "day": day(1), "text": None},
         {"topic": 3, "day": date(1970, 1, 1), "text": "a wrong clock", "fits": False},
@@ -117,9 +113,7 @@ def made_up_tables():
             {"url": "https://x.example/", "final_url": "https://x.example/", "title": HOSTILE},
         ],
         "url_variance": [{"url": "https://news.example/a", "shares": 5}],
-        "thread_posts": [
-            {**post, "kept": post["topic"] == 3} for post in posts if post["thread_id"] == "0000"
-        ],
+        "thread_posts": [{**post, "kept": post["topic"] == 3} for post in posts if post["thread_id"] == "0000"],
         "thread_topics": [{"thread_id": "0000", "topic": 3}],
         "rejects": [{"reason": "not JSON"}, {"reason": "not JSON"}, {"reason": HOSTILE}],
     }
@@ -127,9 +121,7 @@ def made_up_tables():
 
 def made_up_model():
     vocabulary = sorted({word for words in WORDS.values() for word in words})
-    counts = np.array(
-        [[10.0 * (word in words) for words in WORDS.values()] for word in vocabulary], np.float32
-    )
+    counts = np.array([[10.0 * (word in words) for words in WORDS.values()] for word in vocabulary], np.float32)
     ones = np.ones(len(WORDS))
     history = History(200, 0, 90.0, (Round(200, 70.0, 0, 0, 0), Round(200, 65.0, 0, 0, 0)), converged=False)
     return TopicModel(
@@ -180,8 +172,7 @@ def bare_data(gather):
 
     def bare(tables):
         posts = [
-            {key: post.get(key) for key in ("id", "text", "topic", "probability")}
-            for post in tables["posts"][:-2]
+            {key: post.get(key) for key in ("id", "text", "topic", "probability")} for post in tables["posts"][:-2]
         ]
         return {
             "posts": posts,

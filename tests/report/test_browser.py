@@ -74,7 +74,7 @@ def test_a_topic_can_be_chosen_from_the_list_the_trends_and_the_charts(opened, d
     expect(heading).to_contain_text("eclipse")
     page.locator("#map .trace:last-child .point").nth(1).click(force=True)
     expect(heading).to_contain_text("match, goal")
-    page.locator("#timeline .trace").first.locator(".point").nth(10).click(force=True)
+    page.locator("#timeline .trace").nth(1).locator(".point").nth(10).click(force=True)
     expect(heading).to_contain_text("flood, river")
 
 

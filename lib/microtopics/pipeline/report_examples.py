@@ -57,14 +57,10 @@ def _sample(read: Read, topics: list[Topic] | None) -> dict[int, list[Sampled]]:
     labels = read("post_topics").where("topic IS NOT NULL")
     if topics:
         quota = max(_FEWEST_SAMPLED, _SAMPLE // len(topics))
-        sizes = pa.table(
-            {"topic": [topic.topic for topic in topics], "size": [topic.posts for topic in topics]}
-        )
+        sizes = pa.table({"topic": [topic.topic for topic in topics], "size": [topic.posts for topic in topics]})
         labels = labels.join(F.broadcast(labels.sparkSession.createDataFrame(sizes)), "topic", "inner")
         labels = labels.where(f"pmod(xxhash64(id), greatest(size, 1)) < {quota}")
-    joined = read("posts").join(
-        F.broadcast(labels.select("id", "topic", "probability", "fits")), "id", "inner"
-    )
+    joined = read("posts").join(F.broadcast(labels.select("id", "topic", "probability", "fits")), "id", "inner")
     table = joined.selectExpr(
         "xxhash64(id) AS shuffled",
         "topic",

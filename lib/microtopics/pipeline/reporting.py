@@ -15,7 +15,7 @@ from microtopics.pipeline.report_examples import Read, gather_examples, gather_t
 from microtopics.pipeline.report_hashtags import gather_hashtags
 from microtopics.report.data import Examples, ReportData, Topic, Totals
 from microtopics.report.terms import leading_terms
-from microtopics.report.topic_map import MOST_TOPICS, TopicMap, map_topics
+from microtopics.report.topic_map import FEWEST_TOPICS, MOST_TOPICS, TopicMap, map_topics
 from microtopics.report.volume import EARLIER_WINDOWS, RECENT_DAYS, Span, Volume, find_trends
 from microtopics.session import at_once
 
@@ -53,7 +53,6 @@ def gather_report(read: Read, model: TopicModel, run: Run) -> ReportData:
         trends = find_trends(Volume.of(last_days, 1, len(topics), *cells), volume.counts.sum(axis=1))
     return ReportData(
         run=run.run,
-        command=run.command,
         finished_at=run.finished_at,
         counts=dict(run.counts),
         totals=calendar.totals,
@@ -135,5 +134,7 @@ def _rejects(read: Read) -> dict[str, int]:
 
 def _map(model: TopicModel, topics: list[Topic]) -> TopicMap | None:
     columns = {topic: column for column, topic in enumerate(model.topic_ids.tolist())}
-    largest = [columns[topic.topic] for topic in topics[:MOST_TOPICS]]
+    largest = [columns[topic.topic] for topic in topics[:MOST_TOPICS] if topic.posts]
+    if len(largest) < FEWEST_TOPICS:
+        return None
     return map_topics(replace(model, counts=model.counts[:, largest]).similarity())

@@ -27,10 +27,9 @@ def map_chart(data: ReportData) -> Figure:
 
 def topic_chart(data: ReportData, topic: int) -> Figure:
     """One topic's posts over time."""
-    rows = {found.topic: row for row, found in enumerate(data.topics)}
-    if topic not in rows:
+    if topic not in data.rows:
         raise UserError(f"There is no topic {topic!r}. The table `topics` lists them.")
-    return Figure(figures.volume(_volume(data), rows[topic]))
+    return Figure(figures.volume(_volume(data), data.rows[topic]))
 
 
 def hashtag_chart(data: ReportData, hashtag: str) -> Figure:

@@ -94,7 +94,6 @@ class Totals:
 @dataclass(frozen=True)
 class ReportData:
     run: int
-    command: str
     finished_at: datetime
     counts: dict[str, int]  # of that run alone
     totals: Totals
@@ -106,3 +105,8 @@ class ReportData:
     hashtags: list[Hashtag]
     threads: Threads
     history: History
+
+    @property
+    def rows(self) -> dict[int, int]:
+        """Each topic's place in `topics`."""
+        return {topic.topic: row for row, topic in enumerate(self.topics)}

@@ -80,9 +80,7 @@ def _distinct(posts: Iterable[Sampled], n: int) -> list[Post]:
     said: list[set[bytes]] = []
     for post in posts:
         pieces = _pieces(post)
-        if pieces and all(
-            len(pieces & other) < _MOST_OVERLAP * min(len(pieces), len(other)) for other in said
-        ):
+        if pieces and all(len(pieces & other) < _MOST_OVERLAP * min(len(pieces), len(other)) for other in said):
             said.append(pieces)
             chosen.append(Post(post.text, post.author, post.day, Link(post.urls[0]) if post.urls else None))
             if len(chosen) == n:

@@ -19,10 +19,10 @@ _PALETTE = (
     *("#1483a8", "#bd4a9b", "#55861f", "#96573a", "#4a4fa3", "#b0505f"),
 )
 _INK, _MUTED, _LINE, _REST, _SMALL_TOPIC = "#1c2330", "#5d6878", "#e3e6eb", "#c5ccd6", "#66748a"
-_FONT = "system-ui, -apple-system, 'Segoe UI', Inter, Roboto, sans-serif"
+_FONT = "Inter, system-ui, sans-serif"
 _DAY = 86_400_000
 TIMELINE_BINS = 180
-_MOST_BARS, _MOST_SIZES = 200, 40
+_MOST_BARS, _MOST_SIZES, _ROW_HEIGHT = 200, 40, 26
 
 
 def colour(row: int) -> str:
@@ -72,7 +72,7 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
     series = series.coarsened(TIMELINE_BINS)
     counts = series.counts[: len(_PALETTE)]
     middles = (counts.cumsum(axis=1) < counts.sum(axis=1, keepdims=True) / 2).sum(axis=1)
-    rows = np.argsort(middles, kind="stable").tolist()
+    rows = [row for row in np.argsort(middles, kind="stable").tolist() if counts[row].any()]
     rest = series.counts[len(counts) :].sum(axis=0)
     floors = counts.cumsum(axis=0) - counts
 
@@ -87,10 +87,7 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
             "width": 0.9 * series.step * _DAY,
             "marker": {"color": shade, "line": {"width": 0}},
             "hovertemplate": f"%{{fullData.name}}<br>{_when(series)}: %{{customdata:,}} posts<extra></extra>",
-            **{
-                key: value if key == "yaxis" else value[used].round(3).tolist()
-                for key, value in placing.items()
-            },
+            **{key: value if key == "yaxis" else value[used].round(3).tolist() for key, value in placing.items()},
         }
 
     traces = [bars(rest, "Other topics", _REST, None, y=rest, base=counts.sum(axis=0))] if rest.any() else []
@@ -101,8 +98,8 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
             bars(posts, *look, y=posts, base=floors[row]),
             bars(posts, *look, y=heights, base=base, yaxis="y2"),
         ]
-    height = 190 + 27 * len(rows)
-    split = 27 * len(rows) / height
+    height = _timeline_height(len(rows))
+    split = _ROW_HEIGHT * len(rows) / height
     labels = {
         "tickvals": [0.35 - place for place in range(len(rows))],
         "tickfont": {"color": _INK, "size": 12},
@@ -128,9 +125,7 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
 def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     """A circle per topic, larger with more posts, and a line to each of the topics most like it."""
     shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
-    pairs = {
-        (min(row, other), max(row, other)) for row, near in enumerate(placed.neighbours) for other, _ in near
-    }
+    pairs = {(min(row, other), max(row, other)) for row, near in enumerate(placed.neighbours) for other, _ in near}
     ends = [end for pair in sorted(pairs) for end in (*pair, None)]
     lines = {
         "type": "scatter",
@@ -167,7 +162,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     hidden = {"visible": False, "fixedrange": True}
     return _figure(
         [lines, words, circles],
-        height=int(np.clip(220 + 30 * np.sqrt(len(shown)) + 2 * len(shown), 300, 800)),
+        height=max(_timeline_height(min(len(shown), len(_PALETTE))), 260 + 4 * len(shown)),
         xaxis={**hidden, "range": [0, 1]},
         yaxis={**hidden, "range": [0, 1]},
         margin={"l": 44, "r": 44, "t": 30, "b": 48},
@@ -200,6 +195,10 @@ def has_curve(history: History) -> bool:
     return all(0 < perplexity < np.inf for perplexity in history.held_out)
 
 
+def _timeline_height(rows: int) -> int:
+    return 170 + _ROW_HEIGHT * rows
+
+
 def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
     shared = {
         "template": {},
@@ -228,9 +227,7 @@ def _count_axis() -> dict[str, Any]:
 
 def _time_axis(series: Volume) -> dict[str, Any]:
     edges = series.start - series.step / 2, series.span.last + 1 - series.step / 2
-    axis = _axis(
-        type="date", fixedrange=False, range=[edge * _DAY for edge in edges], showline=True, linecolor=_REST
-    )
+    axis = _axis(type="date", fixedrange=False, range=[edge * _DAY for edge in edges], showline=True, linecolor=_REST)
     if series.span.days <= 14:  # or the ticks would fall on hours
         axis |= {"dtick": _DAY * (1 + series.span.days // 5), "tickformat": "%-d %b"}
     return axis | {"tickangle": 0}

@@ -25,6 +25,7 @@ def render_report(data: ReportData) -> str:
     scripts = [get_plotlyjs(), _source("report.js")]
     return environment.get_template("report.html").render(
         data=data,
+        rows=data.rows,
         has_volume=figures.has_volume(data),
         has_curve=figures.has_curve(data.history),
         timeline_bins=figures.TIMELINE_BINS,
@@ -56,6 +57,7 @@ def _environment() -> Environment:
     environment.filters.update(
         number="{:,}".format,
         counted=lambda count, noun, plural="": f"{count:,} {noun if count == 1 else plural or noun + 's'}",
+        days=lambda count: "day" if count == 1 else f"{count} days",
         percent=_percent,
         day=_day,
         word=_word,
@@ -106,9 +108,7 @@ def _content(data: ReportData) -> dict[str, Any]:
     return {
         "facets": FACETS,
         "topics": [_card(topic) for topic in data.topics],
-        "neighbours": [[row for row, _ in near] for near in data.topic_map.neighbours]
-        if data.topic_map
-        else [],
+        "neighbours": [[row for row, _ in near] for near in data.topic_map.neighbours] if data.topic_map else [],
         "volumes": volumes,
         "charts": charts,
     }

@@ -45,6 +45,4 @@ def leading_terms(topic_terms: pa.Table, n: int) -> dict[int, dict[str, list[Ter
     found: dict[int, dict[str, list[Term]]] = {}
     for topic, name, term, word, weight, _ in zip(*chosen.to_pydict().values(), strict=True):
         found.setdefault(topic, {}).setdefault(name, []).append(Term(term, word or term, weight))
-    return {
-        topic: {name: facets[name] for name in FACETS if name in facets} for topic, facets in found.items()
-    }
+    return {topic: {name: facets[name] for name in FACETS if name in facets} for topic, facets in found.items()}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-MOST_TOPICS = 150
+FEWEST_TOPICS, MOST_TOPICS = 3, 150
 _NEIGHBOURS, _LEAST_SIMILARITY = 3, 0.05
 _STEPS = 250
 
@@ -14,10 +14,7 @@ class TopicMap(NamedTuple):
     neighbours: list[list[tuple[int, float]]]  # for each topic, the rows most like it, with the similarity
 
 
-def map_topics(similarity: np.ndarray) -> TopicMap | None:
-    """None for fewer than three topics, whose places would say nothing."""
-    if len(similarity) < 3:
-        return None
+def map_topics(similarity: np.ndarray) -> TopicMap:
     others = similarity.round(4)  # the layout would magnify rounding errors
     np.fill_diagonal(others, 0)
     nearest = np.argsort(-others, axis=1, kind="stable")[:, :_NEIGHBOURS]

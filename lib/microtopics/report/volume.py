@@ -48,9 +48,7 @@ class Volume(NamedTuple):
     counts: np.ndarray  # series x bins
 
     @classmethod
-    def of(
-        cls, span: Span, step: int, series: int, rows: np.ndarray, days: np.ndarray, posts: np.ndarray
-    ) -> Self:
+    def of(cls, span: Span, step: int, series: int, rows: np.ndarray, days: np.ndarray, posts: np.ndarray) -> Self:
         inside = (days >= span.first) & (days <= span.last)
         counts = np.zeros((series, -(-span.days // step)), np.int64)
         np.add.at(counts, (rows[inside], -1 - (span.last - days[inside]) // step), posts[inside])

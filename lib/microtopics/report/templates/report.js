@@ -24,8 +24,8 @@
     const { data, layout } = structuredClone(figure);
     if (narrow.matches && layout.meta) layout.yaxis2.ticktext = layout.meta.narrow_labels;
     if (narrow.matches) layout.dragmode = false; // a finger on a chart scrolls the page
-    target.style.height = `${layout.height}px`;
-    return Plotly.react(target, data, layout, { displayModeBar: false, responsive: true, showTips: false });
+    layout.width = target.clientWidth;
+    return Plotly.react(target, data, layout, { displayModeBar: false, showTips: false });
   }
 
   function drawMap(target) {
@@ -35,7 +35,6 @@
     const scale = Math.min(1, Math.sqrt(room / 6000));
     for (const { marker } of [words, circles]) marker.size = marker.size.map((size) => 14 + (size - 14) * scale);
     words.text = unobstructed(words, target.clientWidth - 88, figure.layout.height - 78);
-    circles.marker.opacity = circles.x.map((_, row) => (topicButtons[row].hidden ? 0.15 : 1));
     return draw(target, figure);
   }
 
@@ -213,7 +212,6 @@
     byId("found").textContent = queries.length ? tally : "By size";
     byId("card").hidden = !hits.length;
     if (hits.length) select(queries.length ? hits[0].row : selected);
-    drawCharts(byId("topics"));
   }
 
   function searchFor(word) {
@@ -245,7 +243,13 @@
       byId(target.getAttribute("href").slice(1)).scrollIntoView();
     }
   });
-  narrow.addEventListener("change", () => drawCharts(document));
+  let redrawing, drawnWidth = innerWidth;
+  addEventListener("resize", () => {
+    if (innerWidth === drawnWidth) return;
+    drawnWidth = innerWidth;
+    clearTimeout(redrawing);
+    redrawing = setTimeout(() => drawCharts(document).then(() => select(selected)), 150);
+  });
 
   select(0);
   if (byId("hashtags")) selectHashtag("0");
