@@ -6,7 +6,7 @@ from microtopics.evaluation.hashtag_labels import hashtag_labels, hide_hashtags
 from microtopics.evaluation.testbed import id_frame
 from microtopics.text.settings import TextSettings
 
-WORDS = ["apple", "bridge", "candle", "dragon", "engine", "forest", "garden", "harbor", "island", "jungle", "kettle", "lemon"]
+WORDS = ["apple", "barn", "cart", "drum", "echo", "fern", "gate", "harp", "iron", "jade", "kite", "lamp"]
 
 
 def test_half_of_each_hashtags_posts_are_held_out_and_nothing_leads_back_to_the_hashtag(spark):

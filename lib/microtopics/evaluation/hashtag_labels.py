@@ -15,7 +15,7 @@ _WORDS = "filter(terms, term -> NOT rlike(term, '^[#@]'))"
 # Weibo's #话题#, which may hold spaces and punctuation, and then the usual kind. "&#39;" is neither.
 _HASHTAG = (
     r"[#＃](?![\s#＃])(?=[^#＃\n]*\p{IsHan})[^#＃\n]{1,40}(?<!\s)[#＃]"
-    r"|(?<!&)[#＃][\p{L}\p{M}\p{N}_]+"
+    r"|(?:(?<!&)[#＃]|&#35;)[\p{L}\p{M}\p{N}_]+"
 )
 
 
