@@ -21,6 +21,7 @@ class Block(NamedTuple):
     parent: np.ndarray
     """The parent's row, or -1."""
     is_head: np.ndarray
+    fingerprints: pa.Array
     original: np.ndarray
     """The row of the thread's first post with the same words."""
     authors: pa.Array
@@ -66,7 +67,9 @@ def read_block(posts: pa.Table) -> Block:
     original = head_first[np.unique(words[head_first], return_index=True)[1]][words]
     seconds = column["seconds"].cast(pa.float64()).to_numpy(zero_copy_only=False)
     authors, terms = encode(column["author"]), _uses(column["terms"])
-    return Block(column["id"], thread_ids, thread, parent, is_head, original, *authors, seconds, *terms)
+    return Block(
+        column["id"], thread_ids, thread, parent, is_head, column["fingerprint"], original, *authors, seconds, *terms
+    )
 
 
 def groups_within(thread: np.ndarray, codes: np.ndarray) -> np.ndarray:

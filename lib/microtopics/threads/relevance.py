@@ -7,12 +7,14 @@ import numpy as np
 from scipy import special
 
 from microtopics.threads import ties
-from microtopics.threads.background import Background
+from microtopics.threads.background import Background, Terms
 from microtopics.threads.block import Block, groups_within
 from microtopics.threads.matrices import unit_rows, with_values
 from microtopics.threads.settings import ThreadSettings
 
 _USUAL_NOVELTY, _NOVELTY_PRIOR, _LEAST_NOVELTY = 0.7, 20, 0.25
+_FROM_SIMILAR = 0.25  # a short thread has not used all the words of its topic
+_NO_COINCIDENCE = 4  # a text of this many terms that is in several threads was pasted there
 _LENGTH_POWER = 0.4  # a post's words are not independent witnesses
 _PRESUMPTION = 1.0  # the log odds that a post is on topic, before its words are read
 _AFTER_AN_HOUR, _FROM_PARENT = 0.5, 0.15  # what these ties count for, against the others
@@ -20,12 +22,12 @@ _AFTER_AN_HOUR, _FROM_PARENT = 0.5, 0.15  # what these ties count for, against t
 
 def judge(block: Block, background: Background, settings: ThreadSettings) -> tuple[np.ndarray, np.ndarray]:
     """Each post's relevance, and whether it is kept."""
-    terms, writer = background.of(block.terms), groups_within(block.thread, block.author)
+    writer = groups_within(block.thread, block.author)
     if settings.similarity == "cosine":
-        relevance = _cosine(block, terms, writer, settings)
+        relevance = _cosine(block, background.terms_of(block), writer, settings)
         on_topic = relevance > 1e-9
     else:
-        relevance = _log_odds(block, terms, writer, settings)
+        relevance = _log_odds(block, background, writer, settings)
         on_topic = relevance >= settings.least_relevance
     # Nothing is more on topic than the post that set it.
     starts = np.flatnonzero(np.diff(block.thread, prepend=-1))
@@ -34,11 +36,13 @@ def judge(block: Block, background: Background, settings: ThreadSettings) -> tup
     return relevance, on_topic | block.is_head[block.original] | is_wordless | (not settings.clean)
 
 
-def _log_odds(block: Block, terms: Background, writer: np.ndarray, settings: ThreadSettings) -> np.ndarray:
+def _log_odds(block: Block, background: Background, writer: np.ndarray, settings: ThreadSettings) -> np.ndarray:
     """The evidence of a post's own words and time, and then of the posts tied to it."""
-    branch = ties.branches(block)
+    terms, nearby, branch = background.terms_of(block), background.shares_in_similar(block), ties.branches(block)
     # Neither a spammer nor a side conversation can vouch for its own words.
-    words = np.minimum(_word_evidence(block, terms, writer), _word_evidence(block, terms, branch))
+    words = np.minimum(*(_word_evidence(block, terms, nearby, group) for group in (writer, branch)))
+    is_long = np.diff(block.uses.indptr) >= _NO_COINCIDENCE
+    words -= is_long * np.log(background.spread_of(block))
     words[block.is_head] = np.maximum(words[block.is_head], 0)
     # Being late says nothing in a thread where most posts are.
     untimely = ties.is_untimely(block, branch)
@@ -57,7 +61,7 @@ def _log_odds(block: Block, terms: Background, writer: np.ndarray, settings: Thr
     return evidence + settings.reply_bonus * by_reply + settings.author_bonus * by_author
 
 
-def _word_evidence(block: Block, terms: Background, group: np.ndarray) -> np.ndarray:
+def _word_evidence(block: Block, terms: Terms, nearby: np.ndarray, group: np.ndarray) -> np.ndarray:
     """The log of how much likelier a post's words are in its thread, less its group, than in the corpus."""
     post, term = block.uses.tocoo().coords
     thread, voices, lengths = block.thread[post], block.voices, np.diff(block.uses.indptr)
@@ -74,12 +78,13 @@ def _word_evidence(block: Block, terms: Background, group: np.ndarray) -> np.nda
     novelty /= by_others(counted) + _NOVELTY_PRIOR
     # A word that keeps to a few threads is a surprise in any other; an everyday word is none.
     unexplained = np.maximum(novelty, _LEAST_NOVELTY) ** terms.burst[term]
-    lift = said / np.maximum(by_others(voices[post]), 1) / terms.share[term]
+    here = said / np.maximum(by_others(voices[post]), 1)
+    lift = ((1 - _FROM_SIMILAR) * here + _FROM_SIMILAR * nearby) / terms.share[term]
     logs = np.log(unexplained + (1 - unexplained) * lift)
     return np.bincount(post, logs, len(lengths)) / np.maximum(lengths, 1) ** _LENGTH_POWER
 
 
-def _cosine(block: Block, terms: Background, writer: np.ndarray, settings: ThreadSettings) -> np.ndarray:
+def _cosine(block: Block, terms: Terms, writer: np.ndarray, settings: ThreadSettings) -> np.ndarray:
     """The paper's: the TF-IDF cosine to the rest of the thread, with a bonus over its size for a tie."""
     vectors = unit_rows(with_values(block.uses, terms.idf[block.uses.indices])).tocoo()
     values, size = vectors.data.astype(np.float64), _total(block.thread, np.ones(len(writer)))

@@ -1,0 +1,133 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from microtopics.threads.background import survey
+from microtopics.threads.block import HOUR, read_block
+from microtopics.threads.relevance import judge
+from microtopics.threads.settings import ThreadSettings
+
+FOREIGN = [f"t1w{word}" for word in range(5)]
+SPAM = ["cheap", "follower", "click", "offer", "today"]
+
+
+def reply(id, terms, parent="0-0", **more):
+    return {"id": id, "thread_id": "0-0", "parent_id": parent, "terms": terms, **more}
+
+
+@pytest.fixture
+def judged(planted, as_table):
+    """The relevance and the dropped ids of the planted threads, with more rows."""
+
+    def run(*extra, rows=None, **settings):
+        block = read_block(as_table([*(planted(posts=20) if rows is None else rows), *extra]))
+        relevance, kept = judge(block, survey(block), ThreadSettings(**settings))
+        assert np.isfinite(relevance).all()
+        return dict(zip(block.ids.to_pylist(), relevance, strict=True)), set(block.ids.filter(~kept).to_pylist())
+
+    return run
+
+
+@pytest.mark.parametrize("similarity", ["likelihood", "cosine"])
+def test_replies_on_another_topic_and_spam_are_dropped(judged, similarity):
+    _, dropped = judged(reply("foreign", FOREIGN), reply("spam", SPAM), similarity=similarity)
+    assert dropped == {"foreign", "spam"}
+
+
+def test_without_cleaning_everything_is_scored_and_kept(judged):
+    relevance, dropped = judged(reply("foreign", FOREIGN), clean=False)
+    assert not dropped
+    assert min(relevance, key=relevance.get) == "foreign"
+
+
+@pytest.mark.parametrize("similarity", ["likelihood", "cosine"])
+def test_a_reply_without_words_is_not_spam(judged, similarity):
+    late = {"seconds": 10**9, "author": "new"}
+    extra = reply("empty", [], **late), reply("mention", ["@someone"], **late)
+    assert not judged(*extra, similarity=similarity, least_relevance=0)[1] & {"empty", "mention"}
+
+
+def test_the_head_and_its_reposts_are_kept_whatever_they_say(judged, planted):
+    rows = planted(posts=20)
+    rows[0] |= {"terms": FOREIGN, "fingerprint": 1}
+    relevance, dropped = judged(reply("repost", FOREIGN, fingerprint=1), rows=rows)
+    assert not dropped
+    assert relevance["0-0"] == max(value for id, value in relevance.items() if id.startswith("0-0"))
+
+
+def test_the_earliest_post_stands_in_for_a_missing_head(judged, planted):
+    _, dropped = judged(
+        reply("first", FOREIGN, seconds=-HOUR), reply("spam", SPAM, seconds=0), rows=planted(posts=20)[1:]
+    )
+    assert dropped == {"spam"}
+
+
+def test_copies_of_spam_do_not_vouch_for_each_other(judged):
+    bots = [reply(f"bot{n}", SPAM, author=f"bot{n}", fingerprint=7) for n in range(10)]
+    assert judged(*bots)[1] == {bot["id"] for bot in bots}
+
+
+def test_a_spammer_does_not_vouch_for_their_own_posts(judged):
+    posts = [reply(f"spam{n}", [*SPAM, f"code{n}"], author="spammer", seconds=n) for n in range(3)]
+    assert judged(*posts)[1] == {post["id"] for post in posts}
+
+
+def test_a_side_conversation_on_another_topic_is_dropped_whole(judged):
+    branch = [reply(f"side{n}", FOREIGN, f"side{n - 1}" if n else "0-0") for n in range(3)]
+    assert judged(*branch)[1] == {post["id"] for post in branch}
+
+
+def test_an_answer_on_topic_raises_a_reply(judged):
+    relevance, _ = judged(reply("answered", []), reply("ignored", []), reply("answer", ["t0w1"], "answered"))
+    assert relevance["answered"] > relevance["ignored"] + 1
+
+
+def test_an_author_counts_most_within_an_hour(judged, planted):
+    head = planted(posts=20)[0]
+    soon = reply("a", [], author=head["author"], seconds=head["seconds"] + 60)
+    later = soon | {"seconds": head["seconds"] + 2 * HOUR}
+    scores = [judged(row, hour_bonus=0)[0]["a"] for row in (soon, later, soon | {"author": "stranger"})]
+    assert scores[0] > scores[1] > scores[2]
+
+
+def test_a_late_reply_loses_the_hour_bonus_in_a_quick_thread_only(judged):
+    def loss(step, seconds):
+        rows = [reply(f"early{n}", [], seconds=n * step) for n in range(5)]
+        return -judged(reply("last", [], seconds=seconds), rows=rows)[0]["last"]
+
+    assert loss(60, 100 * HOUR) == ThreadSettings().hour_bonus
+    assert loss(60, HOUR) == loss(60, None) == loss(2 * HOUR, 100 * HOUR) == 0
+
+
+@pytest.mark.parametrize("similarity", ["likelihood", "cosine"])
+def test_cycles_and_threads_without_any_word_end_well(judged, similarity):
+    rows = [reply("a", [], "b"), reply("b", [], "c"), reply("c", [], "a"), reply("d", [], "d")]
+    relevance, dropped = judged(rows=rows, similarity=similarity)
+    assert len(relevance) == 4
+    assert not dropped
+
+
+def test_a_thread_scores_the_same_in_any_order_and_company(planted, as_table):
+    rows = planted()
+    background = survey(read_block(as_table(rows)))
+    together, alone = (
+        judge(read_block(as_table(part)), background, ThreadSettings())[0] for part in (rows, rows[7::-1])
+    )
+    np.testing.assert_allclose(together[:8], alone)
+
+
+def test_a_viral_thread_takes_linear_memory(as_table):
+    size, rng = 100_000, np.random.default_rng(0)
+    words, parents = rng.zipf(1.5, (size, 4)) % 5000, rng.integers(2, size=size) * np.arange(-1, size - 1)
+    rows = [
+        reply(str(n), [f"w{word}" for word in words[n]], str(parents[n]), author=f"u{n % 50}", seconds=n)
+        for n in range(size)
+    ]
+    block = read_block(as_table([*rows, reply("spam", SPAM)]))
+    tracemalloc.start()
+    _, kept = judge(block, survey(block), ThreadSettings())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1_000 * size
+    assert block.ids.filter(~kept).to_pylist() == ["spam"]
