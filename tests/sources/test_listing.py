@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from microtopics.errors import UserError
+from microtopics.errors import MissingInput, UserError
 from microtopics.sources.listing import list_sources
 from microtopics.sources.settings import InputSettings
 
@@ -69,6 +69,7 @@ def test_known_files_are_left_out_until_they_change(save, tmp_path):
         (b"PK\x03\x04....", "zip archive or a workbook"),
         (b"PAR1 cut short", "cannot be read"),
         (b"\x1f\x8b not gzip at all", "cannot be read"),
+        (b"\x28\xb5\x2f\xfd\x00", "cut short"),
         ("WARC/1.0\n", "--pages"),
     ],
 )
@@ -79,7 +80,7 @@ def test_what_holds_no_posts_is_named(save, content, message):
 
 @pytest.mark.parametrize(("name", "message"), [("gone.csv", "does not exist"), ("gone/*.csv", "No file matches")])
 def test_a_missing_input_is_named(name, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(MissingInput, match=message):
         names(name)
 
 

@@ -108,6 +108,11 @@ def test_a_single_column_keeps_its_commas(read):
     assert [post.text for post in read('wind, rain\n\n"sun"\n', format="lines")] == ["wind, rain", '"sun"']
 
 
+def test_a_row_of_column_names_is_not_taken_for_the_header(read):
+    assert len(read("text\nfirst\npost, time, user\n")) == 2
+    assert [post.text for post in read("body,type,by\nfirst,post,user\n")] == ["first"]
+
+
 def test_tabs_may_come_without_any_quoting(read):
     found = read('id\ttext\n1\t"Go" she said\n2\t"Stop\n3\tnow\n4\tplease\n')
     assert [post.text for post in found] == ['"Go" she said', '"Stop', "now", "please"]
@@ -200,6 +205,7 @@ def test_the_order_of_day_and_month_must_be_named(read):
         table().encode() + "4,bo,2024-01-01,雨".encode()[:-1],
         json.dumps([*OBJECTS, OBJECTS[0]], indent=2)[:-30],
         gzip.compress(LINES.encode())[:-4],
+        zstandard.compress(LINES.encode()) + zstandard.compress(LINES.encode())[:-9],
     ],
 )
 def test_a_cut_off_end_costs_one_record(read, content):

@@ -73,6 +73,15 @@ def test_the_jvm_and_python_read_parquet_alike(spark, tmp_path, far_from_utc):
     assert posts["1"].created_at.astimezone(UTC) == datetime(2024, 1, 1, 3, tzinfo=UTC)
 
 
+def test_parquet_rows_name_their_files_across_folders(spark, tmp_path):
+    paths = [tmp_path / "jan #1" / "a.parquet", tmp_path / "féb+2" / "a.parquet"]
+    for path in paths:
+        path.parent.mkdir()
+        pq.write_table(pa.table({"id": [1], "text": [str(path)]}), path)
+    rows = records_of(spark, tmp_path).select("source", "text").collect()
+    assert sorted(map(tuple, rows)) == sorted((str(path), str(path)) for path in paths)
+
+
 def test_pandas_nanoseconds_and_times_as_text_are_read(spark, tmp_path):
     times = pa.array([NOON], pa.timestamp("ns", "UTC"))
     pq.write_table(pa.table({"id": [1.0], "text": ["a"], "created_at": times}), tmp_path / "pandas")

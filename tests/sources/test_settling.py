@@ -148,6 +148,8 @@ def test_ambiguity_far_into_the_input_is_a_plain_error(spark, save):
     path = save("id,text,date\n" + "".join(f"{id},a,\n" for id in range(200)) + "200,a,01/02/2024\n")
     with pytest.raises(UserError, match=r"line 202.*date_order"):
         Store(spark).read(path)
+    with pytest.raises(UserError, match="most times cannot be read, such as 'soon'"):
+        Store(spark).read(save("id,text,date\n1,a,soon\n2,b,later\n3,c,2024-01-01\n"))
     rounded = frame_records(spark.sql("SELECT '1' AS id, 'a' AS text, '1.2316E+18' AS parent_id"), SETTINGS)
     with pytest.raises(UserError, match=r"1\.2316E\+18 was rounded"):
         settle(rounded, SETTINGS, hold_in_memory)

@@ -36,6 +36,12 @@ class Layout:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True, **options)
 
 
+class _Merit(NamedTuple):
+    has_text: bool
+    known: int
+    width: int
+
+
 class Row(NamedTuple):
     line: int
     written: str
@@ -44,24 +50,34 @@ class Row(NamedTuple):
 
 
 def find_layout(head: str, chosen: Mapping[Role, str]) -> Layout:
-    """The header is the line, and the separator the one, that gives the most known column names."""
-
-    def merit(layout: Layout) -> tuple[bool, int, int, int]:
-        found = find_columns(layout.header, {**weibo.columns(layout.header), **chosen})
-        width = sum(map(bool, layout.header))
-        return "text" in found, len(found), -layout.header_line if width else -len(lines), width
-
     lines = list(io.StringIO(head))
-    candidates = [
-        Layout(_names(line, separator), number, separator, f"{separator} " in line)
-        for number, line in enumerate(lines[:_LINES_ABOVE_HEADER], 1)
-        for separator in (_NO_SEPARATOR, *_SEPARATORS)
-        if separator in line or (separator == _NO_SEPARATOR and not any(map(line.count, _SEPARATORS)))
-    ]
-    layout = max(candidates, key=merit)
+    layout = _header(lines[:_LINES_ABOVE_HEADER], chosen)
     quotings = [replace(layout, quoting=quoting) for quoting in _QUOTINGS]
     # The last line may be cut short, and must not speak against quotes.
     return min(quotings, key=lambda option: _faults(lines[:-1], option, len(head)))
+
+
+def _header(lines: Sequence[str], chosen: Mapping[Role, str]) -> Layout:
+    """The first line that names a text column, split at the separator that gives the most known names."""
+
+    def merit(layout: Layout) -> _Merit:
+        found = find_columns(layout.header, {**weibo.columns(layout.header), **chosen})
+        return _Merit("text" in found, len(found), sum(map(bool, layout.header)))
+
+    def split(number: int, line: str) -> Layout:
+        separators = [separator for separator in _SEPARATORS if separator in line] or [_NO_SEPARATOR]
+        layouts = (Layout(_names(line, mark), number, mark, f"{mark} " in line) for mark in separators)
+        return max(layouts, key=merit)
+
+    layouts = [split(number, line) for number, line in enumerate(lines, 1)]
+    best, *later = [layout for layout in layouts if merit(layout).has_text] or [
+        max(layouts, key=lambda layout: (merit(layout).known, any(layout.header)))
+    ]
+    # A title such as "Post" is narrower than the header under it. A row with such words in it is not wider.
+    for layout in later if "text" not in best.header else ():
+        if merit(layout).known > merit(best).known and merit(layout).width > merit(best).width:
+            best = layout
+    return best
 
 
 def _names(line: str, separator: str) -> tuple[str, ...]:

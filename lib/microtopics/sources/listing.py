@@ -119,6 +119,3 @@ class _Place:
                     yield child
                 elif child.type == fs.FileType.Directory:
                     yield from self._matches(child.path, rest)
-
-
-_expand = expand  # until pages.py uses the public name

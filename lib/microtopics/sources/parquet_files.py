@@ -31,6 +31,8 @@ def open_parquet(name: str) -> Iterator[pq.ParquetFile]:
 def spark_types(file: pq.ParquetFile) -> list[str]:
     """Spark's name for each column's type; "other" where it has none, as for pandas' nanoseconds."""
     instants = _instants(file)
+    if len({name.casefold() for name in file.schema_arrow.names}) < len(file.schema_arrow):
+        return ["other"] * len(file.schema_arrow)  # Spark cannot tell `Text` from `text`
     return ["timestamp" if field.name in instants else _spark_type(field.type) for field in file.schema_arrow]
 
 

@@ -56,7 +56,12 @@ def arrow_records(
 ) -> Iterator[Record]:
     """Rows in the plain form, with one array for each of `roles`."""
     for arrays in batches:
-        for values in zip(*map(_python_values, arrays), strict=True):
+        try:
+            columns = [_python_values(array) for array in arrays]
+        except (ValueError, OverflowError) as error:
+            yield failure(UserError(f"a column cannot be read ({error}). Cast it to text."), "")
+            return
+        for values in zip(*columns, strict=True):
             row = dict(zip(roles, values, strict=True))
             try:
                 yield checker.check(plain.parse(row))

@@ -123,17 +123,25 @@ def _parquet_records(spark: SparkSession, files: Sequence[Source], settings: Inp
     quoted = {role: f"`{files[0].columns[role][0].replace('`', '``')}`" for role in types}
     schema = ", ".join(dict.fromkeys(f"{quoted[role]} {kind}" for role, kind in types.items()))
     rows = spark.read.schema(schema).parquet(*(file.name for file in files))
-    if len(files) == 1:
-        name = tables.literal(files[0].name)
-    else:
-        name = "regexp_replace(url_decode(replace(_metadata.file_path, '+', '%2B')), '^(file|dbfs):/+', '/')"
     placed = rows.selectExpr(
         *(f"{quoted[role]} AS {role}" for role in types),
-        f"{name} AS source",
+        f"{_file_name(files)} AS source",
         "unix_micros(_metadata.file_modification_time) AS modified",
         "_metadata.row_index AS position",
     )
     return _finished(tables.typed_records(placed, types, settings, quote_text=True), "id" in types, settings)
+
+
+def _file_name(files: Sequence[Source]) -> str:
+    """Spark's name for the file of a row is a URL. It is decoded for every row, so as little of it as will do."""
+
+    def decoded(url: str) -> str:
+        return f"IF(contains({url}, '%'), url_decode(replace({url}, '+', '%2B')), {url})"
+
+    folder, *others = {file.name.rpartition("/")[0] for file in files}
+    if others:
+        return f"regexp_replace({decoded('_metadata.file_path')}, '^(file|dbfs):/+', '/')"
+    return f"concat({tables.literal(folder + '/')}, {decoded('_metadata.file_name')})"
 
 
 def _parsed(spark: SparkSession, files: Sequence[Source], settings: InputSettings) -> DataFrame:

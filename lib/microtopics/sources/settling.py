@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from microtopics import schemas
@@ -50,7 +50,7 @@ class _Survey:
     counts: Counter[str]
     tables: list[str]
     has_endings: bool
-    repeats: int | None  # posts beyond the first of each id, where they were counted
+    repeats: int | None  # records beyond the first of each id, where they were counted
 
 
 def settle(
@@ -65,7 +65,9 @@ def settle(
         records = hold(records)
     survey = _survey(records, count_repeats=stored is None and deleted is None)
     counts = survey.counts
-    posts = records.where(f"kind = '{kinds.POST}'").withColumn("digest", F.expr(f"xxhash64({_CONTENT})"))
+    only_posts = counts["posts"] == counts["records"] and not survey.tables
+    posts = records if only_posts else records.where(f"kind = '{kinds.POST}'")
+    posts = posts.withColumn("digest", F.expr(f"xxhash64({_CONTENT})"))
     removed = tombstones = schemas.empty(records.sparkSession, schemas.DELETIONS)
     if survey.has_endings or (survey.repeats != 0 and (counts["posts"] or survey.tables)):
         claims = _claims(records, posts, stored, deleted, survey)
@@ -86,44 +88,50 @@ def settle(
 
 
 def _survey(records: DataFrame, count_repeats: bool) -> _Survey:
-    """One action, whose result has a few rows for each source."""
-    is_post = f"kind = '{kinds.POST}'"
-    groups = records.groupBy("source", "kind").agg(
+    """One action, whose result has a few rows for each source. It only counts, so that nothing is sorted."""
+    groups = records.groupBy("source", "kind", "time_note").agg(
         *verdicts.columns(
             "count(*) AS size",
-            f"count_if({is_post} AND time_note = '{kinds.ZONELESS}') AS zoneless_times",
-            f"count_if({is_post} AND time_note = '{kinds.UNREADABLE}') AS unreadable_times",
             "count(created_at) AS times",
             "count(repost_of) AS reposts",
             "count_if(size(replaces) > 0) AS replacing",
-            f"min(IF(kind = '{kinds.REFUSAL}', struct(position, record, reason), NULL)) AS refusal",
-            f"min(IF(time_note = '{kinds.UNREADABLE}', reason, NULL)) AS unreadable_time",
         )
     )
     if count_repeats:
         # Two ids with one hash only send the posts the longer way.
-        distinct = records.where(is_post).selectExpr("count(DISTINCT xxhash64(id)) AS size")
-        groups = groups.unionByName(distinct, allowMissingColumns=True)
+        hashes = records.where("id IS NOT NULL").groupBy(F.xxhash64("id")).count()
+        repeats = hashes.selectExpr("coalesce(sum(count - 1), 0) AS size")
+        groups = groups.unionByName(repeats, allowMissingColumns=True)
     rows = groups.collect()
+    _refuse_ambiguity(records, rows)
     counts: Counter[str] = Counter()
-    for row in sorted((row for row in rows if row.kind), key=lambda row: (row.source, row.kind)):
-        _refuse_ambiguity(row)
+    for row in rows:
         if fate := _FATE_OF_KIND.get(row.kind):
             counts.update({"records": row.size, fate: row.size, "reposts": row.reposts})
-            counts.update(zoneless_times=row.zoneless_times, unreadable_times=row.unreadable_times)
+        if row.kind == kinds.POST and row.time_note:
+            counts[f"{row.time_note}_times"] += row.size
     return _Survey(
         counts,
         tables=[row.source for row in rows if row.kind == kinds.SNAPSHOT],
         has_endings=counts["deletions"] > 0 or any(row.replacing for row in rows),
-        repeats=next((counts["posts"] - row.size for row in rows if not row.kind), None),
+        repeats=next((row.size for row in rows if not row.kind), None),
     )
 
 
-def _refuse_ambiguity(group: Row) -> None:
-    if group.refusal:
-        raise refusal(group.source, group.refusal.record, group.refusal.reason)
-    if group.unreadable_times > max(group.times, 1):
-        raise unreadable_times(group.source, group.unreadable_time)
+def _refuse_ambiguity(records: DataFrame, groups: list[Row]) -> None:
+    def first(condition: Column) -> Row:
+        found = records.where(condition).orderBy("source", "position", "reason")
+        return found.select("source", "record", "reason").limit(1).collect()[0]
+
+    if any(group.kind == kinds.REFUSAL for group in groups):
+        raise refusal(*first(F.col("kind") == kinds.REFUSAL))
+    readable: Counter[str] = Counter()
+    for group in groups:
+        readable[group.source] += group.times or 0
+    for group in groups:
+        if group.time_note == kinds.UNREADABLE and group.size > max(readable[group.source], 1):
+            example = first((F.col("source") == group.source) & (F.col("time_note") == kinds.UNREADABLE))
+            raise unreadable_times(group.source, example.reason)
 
 
 def _claims(

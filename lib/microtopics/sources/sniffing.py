@@ -79,9 +79,13 @@ def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source
 
 def _head(file: Source, settings: InputSettings) -> str:
     head = ""
-    with streams.open_text(file.name, settings.encoding) as stream, suppress(EOFError):
-        while len(head) < _HEAD_LENGTH and (line := stream.readline(_HEAD_LENGTH)):
-            head += line
+    try:
+        with streams.open_text(file.name, settings.encoding) as stream:
+            while len(head) < _HEAD_LENGTH and (line := stream.readline(_HEAD_LENGTH)):
+                head += line
+    except EOFError:
+        if not head:
+            raise UserError(f"{file.name} is cut short before its first line. Copy it again.") from None
     if head.startswith("WARC/"):
         raise UserError(f"{file.name} holds web pages, not posts. Give it with --pages.")
     if "\0" in head[:8] or head.startswith(("\udcff\udcfe", "\udcfe\udcff")):

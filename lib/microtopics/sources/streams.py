@@ -22,19 +22,41 @@ DAMAGE = (OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, UnicodeError
 BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _BLOCK = 1 << 16
+_PACKED_BLOCK = 1 << 12  # small, since it may unpack to 30,000 times its size
 
 
-def _unzstd(stream: IO[bytes]) -> Any:
-    # Reddit's dumps are packed with the largest window.
-    reader: Any = zstandard.ZstdDecompressor(max_window_size=2**31).stream_reader(stream, read_across_frames=True)
-    return io.BufferedReader(reader)
+class _Zstd(io.RawIOBase):
+    """zstandard's own reader ends without a word where a file is cut short."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._pieces, self._rest = self._unpacked(stream), memoryview(b"")
+
+    @staticmethod
+    def _unpacked(stream: IO[bytes]) -> Iterator[bytes]:
+        unpacker = zstandard.ZstdDecompressor(max_window_size=2**31)  # as Reddit's dumps are packed
+        frame, packed = None, b""
+        while packed := packed or stream.read(_PACKED_BLOCK):
+            frame = frame or unpacker.decompressobj()
+            yield frame.decompress(packed)
+            frame, packed = (None, frame.unused_data) if frame.eof else (frame, b"")
+        if frame:
+            raise EOFError
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        self._rest = self._rest or memoryview(next(filter(None, self._pieces), b""))
+        size = min(len(buffer), len(self._rest))
+        buffer[:size], self._rest = self._rest[:size], self._rest[size:]
+        return size
 
 
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh[1-9](1AY&SY|\x17rE8P\x90)": bz2.open,
     rb"\xfd7zXZ": lzma.open,
-    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": _unzstd,
+    rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18": lambda stream: io.BufferedReader(_Zstd(stream), _BLOCK),
 }
 
 
