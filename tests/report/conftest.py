@@ -114,7 +114,6 @@ def made_up_tables():
         ],
         "url_variance": [{"url": "https://news.example/a", "shares": 5}],
         "thread_posts": [{**post, "kept": post["topic"] == 3} for post in posts if post["thread_id"] == "0000"],
-        "thread_topics": [{"thread_id": "0000", "topic": 3}],
         "rejects": [{"reason": "not JSON"}, {"reason": "not JSON"}, {"reason": HOSTILE}],
     }
 

@@ -62,7 +62,7 @@ def test_alike_topics_are_neighbours_on_the_map_and_none_hides_another():
     distances = np.linalg.norm(placed.places[:, None] - placed.places, axis=2) + 9 * np.eye(40)
     assert (groups[distances.argmin(axis=1)] == groups).all()
     assert distances.min() > 0.06
-    assert {groups[other] for other, _ in placed.neighbours[0]} == {0}
+    assert {groups[other] for other in placed.neighbours[0]} == {0}
 
 
 def test_topics_with_nothing_in_common_still_get_places():

@@ -119,15 +119,13 @@ def gather_threads(read: Read) -> Threads:
         return Threads()
     total, *chosen = rows
     ids = [row.thread_id for row in chosen]
-    members, topics = at_once(
-        [_members(read, ids).collect, read("thread_topics").where(F.col("thread_id").isin(ids)).collect]
-    )
+    heads = read("post_topics").where(F.col("id").isin(ids)).select("id", "topic")
+    members, topics = at_once([_members(read, ids).collect, heads.collect])
     examples = []
     for thread_id, posts, dropped in chosen:
         own = sorted((row for row in members if row.thread_id == thread_id), key=lambda row: row.position)
         head, *replies = (Reply(Post(row.text, row.author, row.day), row.kept) for row in own)
-        topic = next((row.topic for row in topics if row.thread_id == thread_id), None)
-        examples.append(Thread(topic, posts, dropped, head.post, replies))
+        examples.append(Thread(dict(topics).get(thread_id), posts, dropped, head.post, replies))
     return Threads(total.posts, total.dropped, examples)
 
 

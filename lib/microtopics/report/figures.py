@@ -53,17 +53,12 @@ def sizes(topics: list[Topic]) -> Figure:
 
 
 def volume(series: Volume, row: int = 0) -> Figure:
-    trace = {**_over_time(series), "y": series.counts[row].tolist()}
+    trace = {"x0": as_date(series.start).isoformat(), "dx": series.step * _DAY, "y": series.counts[row].tolist()}
     trace["hovertemplate"] = f"{_when(series)}: %{{y:,}} posts<extra></extra>"
     if series.counts.shape[1] <= _MOST_BARS:
         trace |= {"type": "bar", "marker": {"color": colour(row)}}
     else:
-        trace |= {
-            "type": "scatter",
-            "mode": "lines",
-            "fill": "tozeroy",
-            "line": {"color": colour(row), "width": 1},
-        }
+        trace |= {"type": "scatter", "mode": "lines", "fill": "tozeroy", "line": {"color": colour(row), "width": 1}}
     return _figure([trace], height=160, xaxis=_time_axis(series), yaxis=_count_axis(), hovermode="x")
 
 
@@ -73,37 +68,17 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
     counts = series.counts[: len(_PALETTE)]
     middles = (counts.cumsum(axis=1) < counts.sum(axis=1, keepdims=True) / 2).sum(axis=1)
     rows = [row for row in np.argsort(middles, kind="stable").tolist() if counts[row].any()]
-    rest = series.counts[len(counts) :].sum(axis=0)
-    floors = counts.cumsum(axis=0) - counts
-
-    def bars(posts: np.ndarray, name: str, shade: str, row: int | None, **placing: Any) -> dict[str, Any]:
-        used = np.flatnonzero(posts)
-        return {
-            "type": "bar",
-            "name": name,
-            "meta": row,
-            "x": [as_date(series.start + series.step * index).isoformat() for index in used],
-            "customdata": posts[used].tolist(),
-            "width": 0.9 * series.step * _DAY,
-            "marker": {"color": shade, "line": {"width": 0}},
-            "hovertemplate": f"%{{fullData.name}}<br>{_when(series)}: %{{customdata:,}} posts<extra></extra>",
-            **{key: value if key == "yaxis" else value[used].round(3).tolist() for key, value in placing.items()},
-        }
-
-    traces = [bars(rest, "Other topics", _REST, None, y=rest, base=counts.sum(axis=0))] if rest.any() else []
+    rest, floors = series.counts[len(counts) :].sum(axis=0), counts.cumsum(axis=0) - counts
+    traces = []
     for place, row in enumerate(rows):
-        posts, look = counts[row], (_label(topics[row]), colour(row), row)
-        heights, base = np.maximum(0.82 * posts / max(posts.max(), 1), 0.04), np.full(len(posts), -place)
-        traces += [
-            bars(posts, *look, y=posts, base=floors[row]),
-            bars(posts, *look, y=heights, base=base, yaxis="y2"),
-        ]
+        posts, look = counts[row], {"name": _label(topics[row]), "meta": row, "marker": _fill(colour(row))}
+        heights = np.maximum(0.82 * posts / posts.max(), 0.04).round(3)
+        traces.append(_bars(series, posts, posts, floors[row]) | look)
+        traces.append(_bars(series, posts, heights, np.full(len(posts), -place)) | look | {"yaxis": "y2"})
+    if rest.any():
+        traces.append(_bars(series, rest, rest, counts.sum(axis=0)) | {"name": "Other topics", "marker": _fill(_REST)})
     height = _timeline_height(len(rows))
     split = _ROW_HEIGHT * len(rows) / height
-    labels = {
-        "tickvals": [0.35 - place for place in range(len(rows))],
-        "tickfont": {"color": _INK, "size": 12},
-    }
     return _figure(
         traces,
         height=height,
@@ -113,10 +88,11 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
         yaxis2=_axis(
             domain=[0, split],
             range=[1 - len(rows), 1],
+            tickvals=[0.35 - place for place in range(len(rows))],
+            tickfont={"color": _INK, "size": 12},
             ticktext=[_label(topics[row], 34) for row in rows],
             minor={"tick0": 0, "dtick": 1, "showgrid": True, "gridcolor": _LINE},
             ticklabelstandoff=8,
-            **labels,
         ),
         meta={"narrow_labels": [_label(topics[row], 14) for row in rows]},
     )
@@ -125,16 +101,6 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
 def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     """A circle per topic, larger with more posts, and a line to each of the topics most like it."""
     shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
-    pairs = {(min(row, other), max(row, other)) for row, near in enumerate(placed.neighbours) for other, _ in near}
-    ends = [end for pair in sorted(pairs) for end in (*pair, None)]
-    lines = {
-        "type": "scatter",
-        "mode": "lines",
-        "x": [None if end is None else across[end] for end in ends],
-        "y": [None if end is None else up[end] for end in ends],
-        "line": {"color": "#d5dae2", "width": 1},
-        "hoverinfo": "skip",
-    }
     widest = min(54, 230 / np.sqrt(len(shown)))
     diameters = [round(17 + (widest - 17) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
     common = {"type": "scatter", "x": across, "y": up, "cliponaxis": False}
@@ -150,10 +116,8 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     words = {
         **common,
         "mode": "markers+text",
-        "marker": {
-            "size": [diameter - 5 for diameter in diameters],
-            "opacity": 0,
-        },  # sets the text's distance
+        # An unseen marker sets the distance of the text.
+        "marker": {"size": [diameter - 5 for diameter in diameters], "opacity": 0},
         "text": [_plain(topic.name.partition(", ")[0], 14) for topic in shown],
         "textposition": "bottom center",
         "textfont": {"color": _INK, "size": 11},
@@ -161,7 +125,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     }
     hidden = {"visible": False, "fixedrange": True}
     return _figure(
-        [lines, words, circles],
+        [_lines(placed), words, circles],
         height=max(_timeline_height(min(len(shown), len(_PALETTE))), 260 + 4 * len(shown)),
         xaxis={**hidden, "range": [0, 1]},
         yaxis={**hidden, "range": [0, 1]},
@@ -193,6 +157,31 @@ def has_volume(data: ReportData) -> bool:
 def has_curve(history: History) -> bool:
     """A corpus of a few posts has no words to hold out."""
     return all(0 < perplexity < np.inf for perplexity in history.held_out)
+
+
+def _bars(series: Volume, posts: np.ndarray, heights: np.ndarray, floors: np.ndarray) -> dict[str, Any]:
+    used = np.flatnonzero(posts)
+    return {
+        "type": "bar",
+        "x": [as_date(series.start + series.step * index).isoformat() for index in used],
+        "y": heights[used].tolist(),
+        "base": floors[used].tolist(),
+        "width": 0.9 * series.step * _DAY,
+        "customdata": posts[used].tolist(),
+        "hovertemplate": f"%{{fullData.name}}<br>{_when(series)}: %{{customdata:,}} posts<extra></extra>",
+    }
+
+
+def _fill(shade: str) -> dict[str, Any]:
+    return {"color": shade, "line": {"width": 0}}
+
+
+def _lines(placed: TopicMap) -> dict[str, Any]:
+    pairs = {(min(row, other), max(row, other)) for row, near in enumerate(placed.neighbours) for other in near}
+    ends = [end for pair in sorted(pairs) for end in (*pair, None)]  # None lifts the pen
+    x, y = ([None if end is None else axis[end] for end in ends] for axis in placed.places.T.tolist())
+    line = {"color": "#d5dae2", "width": 1}
+    return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
 
 
 def _timeline_height(rows: int) -> int:
@@ -231,10 +220,6 @@ def _time_axis(series: Volume) -> dict[str, Any]:
     if series.span.days <= 14:  # or the ticks would fall on hours
         axis |= {"dtick": _DAY * (1 + series.span.days // 5), "tickformat": "%-d %b"}
     return axis | {"tickangle": 0}
-
-
-def _over_time(series: Volume) -> dict[str, Any]:
-    return {"x0": as_date(series.start).isoformat(), "dx": series.step * _DAY}
 
 
 def _when(series: Volume) -> str:

@@ -108,7 +108,7 @@ def _content(data: ReportData) -> dict[str, Any]:
     return {
         "facets": FACETS,
         "topics": [_card(topic) for topic in data.topics],
-        "neighbours": [[row for row, _ in near] for near in data.topic_map.neighbours] if data.topic_map else [],
+        "neighbours": data.topic_map.neighbours if data.topic_map else [],
         "volumes": volumes,
         "charts": charts,
     }

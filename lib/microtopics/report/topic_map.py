@@ -11,17 +11,14 @@ _STEPS = 250
 
 class TopicMap(NamedTuple):
     places: np.ndarray  # topics x 2, from 0 to 1
-    neighbours: list[list[tuple[int, float]]]  # for each topic, the rows most like it, with the similarity
+    neighbours: list[list[int]]  # for each topic, the rows most like it
 
 
 def map_topics(similarity: np.ndarray) -> TopicMap:
     others = similarity.round(4)  # the layout would magnify rounding errors
     np.fill_diagonal(others, 0)
     nearest = np.argsort(-others, axis=1, kind="stable")[:, :_NEIGHBOURS]
-    neighbours = [
-        [(int(other), float(row[other])) for other in best if row[other] >= _LEAST_SIMILARITY]
-        for row, best in zip(others, nearest, strict=True)
-    ]
+    neighbours = [best[row[best] >= _LEAST_SIMILARITY].tolist() for row, best in zip(others, nearest, strict=True)]
     return TopicMap(_spread(_embedded(others)).round(4), neighbours)
 
 
@@ -43,7 +40,7 @@ def _embedded(similarity: np.ndarray) -> np.ndarray:
 
 def _spread(places: np.ndarray) -> np.ndarray:
     """Fill the unit square, and push apart the topics that would hide each other."""
-    room = 0.75 / np.sqrt(len(places))
+    room = 0.9 / np.sqrt(len(places))
     for _ in range(_STEPS // 2):
         places = _in_unit_square(places)
         push = np.maximum(room / np.sqrt(_squared_distances(places) + 1e-12) - 1, 0) / 4

@@ -5,7 +5,6 @@
   const topicButtons = [...byId("topic-list").children];
   const search = byId("search");
   const narrow = matchMedia("(max-width: 760px)");
-  const WORDS_SHOWN = 10;
   let selected = 0;
 
   function byId(id) {
@@ -30,24 +29,30 @@
 
   function drawMap(target) {
     const figure = structuredClone(charts.map);
+    const { height, margin } = figure.layout;
     const [, words, circles] = figure.data;
-    const room = (target.clientWidth * figure.layout.height) / circles.x.length;
-    const scale = Math.min(1, Math.sqrt(room / 6000));
-    for (const { marker } of [words, circles]) marker.size = marker.size.map((size) => 14 + (size - 14) * scale);
-    words.text = unobstructed(words, target.clientWidth - 88, figure.layout.height - 78);
+    const scale = Math.min(1, Math.sqrt((target.clientWidth * height) / circles.x.length / 9000));
+    for (const { marker } of [words, circles]) marker.size = marker.size.map((size) => 15 + (size - 15) * scale);
+    placeLabels(words, circles.marker.size, target.clientWidth - margin.l - margin.r, height - margin.t - margin.b);
     return draw(target, figure);
   }
 
-  // The larger topics' labels come first; one that would cover a circle or another label is left out.
-  function unobstructed({ x, y, text, marker }, width, height) {
-    const boxes = x.map((_, row) => [x[row] * width, -y[row] * height, marker.size[row] / 2 + 2, marker.size[row] / 2 + 2]);
-    return text.map((label, row) => {
-      const letters = label.length + (label.match(/[\u2e80-\uffef]/g)?.length ?? 0);
-      const box = [boxes[row][0], boxes[row][1] + boxes[row][3] + 8, 3.1 * letters, 6];
-      const hits = (other) => [0, 1].every((axis) => Math.abs(other[axis] - box[axis]) < other[axis + 2] + box[axis + 2]);
-      if (boxes.some((other, index) => index !== row && hits(other))) return "";
-      boxes.push(box);
-      return label;
+  // Larger topics first, each label takes a side where it covers no circle and no label, or is left out.
+  // A box is its centre, then half its width and height.
+  function placeLabels(words, sizes, width, height) {
+    const sides = { "bottom center": [0, 1], "top center": [0, -1], "middle right": [1, 0], "middle left": [-1, 0] };
+    const boxes = sizes.map((size, row) => [words.x[row] * width, -words.y[row] * height, size / 2, size / 2]);
+    const overlap = (one, other) => [0, 1].every((axis) => Math.abs(one[axis] - other[axis]) < one[axis + 2] + other[axis + 2]);
+    words.textposition = words.text.map((label, row) => {
+      const [x, y, radius] = boxes[row];
+      const reach = 3.2 * (label.length + (label.match(/[\u2e80-\uffef]/g)?.length ?? 0));
+      for (const [side, [across, down]] of Object.entries(sides)) {
+        const box = [x + across * (radius + reach + 3), y + down * (radius + 8), reach, 6];
+        const isInside = Math.abs(box[0] - width / 2) + reach < width / 2 + 44;
+        if (isInside && !boxes.some((other) => overlap(box, other))) return boxes.push(box) && side;
+      }
+      words.text[row] = "";
+      return "bottom center";
     });
   }
 
@@ -99,7 +104,7 @@
   }
 
   function facetColumn(topic, facet) {
-    const terms = topic.facets[facet].slice(0, WORDS_SHOWN);
+    const terms = topic.facets[facet].slice(0, Object.keys(topic.facets).length === 1 ? 20 : 10);
     const heaviest = Math.max(...terms.map(([, weight]) => weight));
     const words = terms.map(([word, weight]) =>
       searchButton(word, {
