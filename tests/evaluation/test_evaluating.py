@@ -121,6 +121,7 @@ def test_the_command_makes_labels_from_hashtags_and_saves_its_table(spark, corpu
     [
         ("absent.csv", None, {}, "does not exist"),
         (None, None, {"evaluation": {"study": "threads"}}, "Give --labels"),
+        (None, None, {"evaluation": {"models": "gibbs"}}, "Give --study perplexity"),
         ("labels.csv", "labels.csv", {}, "would be overwritten"),
         ("labels.csv", "scores.xlsx", {}, "must end in .csv"),
         ("labels.csv", "labels.csv/scores.csv", {}, "Cannot write"),
@@ -133,6 +134,6 @@ def test_mistakes_are_found_before_spark_starts(corpus, monkeypatch, labels, to,
         evaluating.evaluate_inputs(["posts.parquet"], labels, Config(**config), to)
 
 
-def test_a_model_that_cannot_serve_a_study_is_refused():
-    with pytest.raises(mt.UserError, match="perplexity"):
-        load_config(None, {"evaluation.models": "gibbs"})
+def test_a_list_may_be_written_with_commas():
+    asked = load_config(None, {"evaluation.models": "gibbs, lda,gibbs", "evaluation.seeds": "4,5"}).evaluation
+    assert (asked.models, asked.seeds) == (("gibbs", "lda"), (4, 5))

@@ -1,6 +1,7 @@
 """Clusters from vectors: topic mixtures (dense) or TF-IDF (sparse), one row per post."""
 
 import warnings
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from microtopics.evaluation.settings import Clusterer, Distance
 
-Vectors = np.ndarray | sparse.csr_array
+Vectors: TypeAlias = np.ndarray | sparse.csr_array
 
 # The paper's thresholds, for topic mixtures and for TF-IDF.
 RADII = {"dbscan": (0.1, 0.4), "single_pass": (0.7, 0.3)}

@@ -14,7 +14,7 @@ from microtopics.session import Hold
 
 _ITERATIONS, _DOCUMENTS_PER_TASK = 30, 100_000
 # EM subtracts 1 from each prior. MLlib's own alpha, 1 + 50 / K, swamps the few words of a post.
-_PRIORS = {"docConcentration": [1.02], "topicConcentration": 1.02}
+_PRIOR = 1.02
 
 
 def prepare_mllib(enriched: DataFrame, settings: ModelSettings, hold: Hold) -> Fit:
@@ -28,13 +28,13 @@ def prepare_mllib(enriched: DataFrame, settings: ModelSettings, hold: Hold) -> F
     documents = hold(counter.transform(texts).select("features"))
 
     def fit(topics: int, seed: int) -> Fitted:
-        lda = LDA(k=max(topics, 2), seed=seed, maxIter=_ITERATIONS, optimizer="em", **_PRIORS)
-        model = lda.fit(documents)
+        lda = LDA(k=max(topics, 2), seed=seed, maxIter=_ITERATIONS, optimizer="em")
+        model = lda.setDocConcentration([_PRIOR]).setTopicConcentration(_PRIOR).fit(documents)
         counts = model.topicsMatrix().toArray()
 
         def label(posts: DataFrame, vectors: bool) -> DataFrame:
             mixed = model.transform(counter.transform(_threads(posts)))
-            placed = mixed.select("thread_id", vector_to_array("topicDistribution").alias("vector"))
+            placed = mixed.select("thread_id", vector_to_array(F.col("topicDistribution")).alias("vector"))
             topic = "CASE WHEN array_max(vector) > 0 THEN array_position(vector, array_max(vector)) - 1 END"
             return posts.join(placed, "thread_id", "left").selectExpr("id", f"{topic} AS topic", "vector")
 

@@ -1,9 +1,10 @@
 """Settings of `microtopics evaluate`."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from microtopics.errors import UserError
 from microtopics.settings import Settings
 
 Study = Literal["models", "clusterers", "sweep", "ablations", "perplexity", "threads", "pollution"]
@@ -12,10 +13,10 @@ Clusterer = Literal["direct", "kmeans", "dbscan", "single_pass"]
 Distance = Literal["cosine", "kl"]
 
 _Choice = TypeVar("_Choice")
-# One value stands for a list of one, and a value given twice counts once.
+# A list, one value, or values with commas between them. A value given twice counts once.
 Several = Annotated[
     tuple[_Choice, ...],
-    BeforeValidator(lambda given: (given,) if isinstance(given, str | int) else given),
+    BeforeValidator(lambda given: str(given).replace(",", " ").split() if isinstance(given, str | int) else given),
     AfterValidator(lambda given: tuple(dict.fromkeys(given))),
 ]
 
@@ -40,13 +41,14 @@ class EvaluationSettings(Settings):
     gibbs_sweeps: int = Field(300, ge=2, le=100_000)
     """Sweeps of the Gibbs sampler. The last tenth are averaged."""
 
-    @model_validator(mode="after")
-    def _models_suit_the_study(self) -> Self:
+    def check_study(self, has_labels: bool) -> None:
+        """Not a validator, since the study and its models may be set one after the other."""
+        if not has_labels and self.study in ("threads", "pollution"):
+            raise UserError(f"The study {self.study} needs labelled threads. Give --labels.")
         if "gibbs" in self.models and self.study != "perplexity":
-            raise ValueError("gibbs is the reference for perplexity only; give --study perplexity")
+            raise UserError("The model gibbs is the reference for perplexity only. Give --study perplexity.")
         if "tfidf" in self.models and self.study in ("sweep", "perplexity"):
-            raise ValueError(f"tfidf has no topics; leave it out of the study {self.study}")
+            raise UserError(f"The model tfidf has no topics. Leave it out of the study {self.study}.")
         only_tfidf = self.study == "clusterers" and self.models == ("tfidf",)
         if only_tfidf and (self.clusterers == ("direct",) or "cosine" not in self.distances):
-            raise ValueError("tfidf needs the cosine distance, and a clusterer other than direct")
-        return self
+            raise UserError("The model tfidf needs the cosine distance, and a clusterer other than direct.")

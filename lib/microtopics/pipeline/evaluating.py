@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 from pyspark.sql import DataFrame
@@ -26,7 +26,7 @@ from microtopics.session import get_spark
 from microtopics.session import hold_in_memory as hold
 from microtopics.sources.listing import expand
 
-Labels = files.Location | DataFrame | pd.DataFrame
+Labels: TypeAlias = files.Location | DataFrame | pd.DataFrame
 Pages = DataFrame | files.Location | None
 
 _TOPICS_WITHOUT_LABELS = 50  # as in the paper's test of perplexity
@@ -92,8 +92,7 @@ def check_labels(labels: Labels) -> pd.DataFrame:
 
 
 def _answers(labels: Labels | None, config: Config) -> pd.DataFrame | None:
-    if labels is None and config.evaluation.study in ("threads", "pollution"):
-        raise UserError(f"The study {config.evaluation.study} needs labelled threads. Give --labels.")
+    config.evaluation.check_study(has_labels=labels is not None)
     return None if labels is None else check_labels(labels)
 
 
