@@ -13,7 +13,7 @@ from scipy import sparse
 from microtopics.inference import facets
 from microtopics.inference.settings import ModelSettings
 
-REPLY_WEIGHT = 0.3
+_LEAST_CONTEXT = 0.21
 
 
 class Documents(NamedTuple):
@@ -52,9 +52,9 @@ class Documents(NamedTuple):
 
 def renumber(counts: sparse.csr_array, keys: pa.Array, vocabulary: pa.Array) -> sparse.csr_array:
     columns = facets.rows_of(keys, vocabulary)[counts.indices]
-    known = columns >= 0
-    indptr = np.append(0, np.cumsum(known))[counts.indptr].astype(np.int32)
-    return sparse.csr_array((counts.data[known], columns[known], indptr), (counts.shape[0], len(vocabulary)))
+    return only(
+        sparse.csr_array((counts.data, columns, counts.indptr), (counts.shape[0], len(vocabulary))), columns >= 0
+    )
 
 
 def gather(blocks: Sequence[Documents], vocabulary: pa.Array) -> Documents:
@@ -98,21 +98,33 @@ def features(
 
 
 def pool(
-    counts: sparse.csr_array,
-    keys: pa.Array,
-    owners: np.ndarray,
-    is_reply: np.ndarray,
-    settings: ModelSettings,
+    counts: sparse.csr_array, keys: pa.Array, owners: np.ndarray, is_reply: np.ndarray, settings: ModelSettings
 ) -> sparse.csr_array:
-    """Sum posts into documents."""
-    single = settings.local_step == "single"
-    weights = np.ones(len(owners))
-    members = sparse.csr_array((weights, (owners.astype(np.int32), np.arange(len(owners), dtype=np.int32))))
-    pooled = members @ counts
-    if single:
-        pooled.data = np.where(pooled.data > 1, 1 + np.log(pooled.data), pooled.data)
-    pooled.sort_indices()
-    return pooled.astype(np.float32)
+    """Sum posts into documents. One that has a single topic also has a single author and time: its head's."""
+
+    def summed(weights: np.ndarray, terms: sparse.csr_array) -> sparse.csr_array:
+        posts = np.arange(len(owners), dtype=np.int32)
+        return sparse.csr_array((weights, (owners.astype(np.int32), posts))) @ terms
+
+    if settings.local_step != "single":
+        return summed(np.ones(len(owners)), counts).astype(np.float32).sorted_indices()
+    is_content = facets.within(keys, facets.CONTENT)[counts.indices]
+    say = np.where(is_reply, 2.0**-30, 1)  # replies speak only where the head is missing
+    content = damped(summed(np.ones(len(owners)), only(counts, is_content)))
+    context = summed(say / np.bincount(owners, say)[owners], only(counts, ~is_content))
+    return (content + only(context, context.data > _LEAST_CONTEXT)).astype(np.float32).sorted_indices()
+
+
+def damped(counts: sparse.csr_array) -> sparse.csr_array:
+    """Words come in bursts, so a repeat tells less than the first use."""
+    data = np.minimum(counts.data, 1 + np.log(np.maximum(counts.data, 1)))
+    return sparse.csr_array((data, counts.indices, counts.indptr), counts.shape)
+
+
+def only(counts: sparse.csr_array, entries: np.ndarray) -> sparse.csr_array:
+    """The matrix with just the stored entries that are marked."""
+    indptr = np.append(0, np.cumsum(entries))[counts.indptr].astype(np.int32)
+    return sparse.csr_array((counts.data[entries], counts.indices[entries], indptr), counts.shape)
 
 
 def groups(names: pa.ChunkedArray) -> np.ndarray:
@@ -147,7 +159,9 @@ def _entries(posts: pa.Table, settings: ModelSettings) -> Iterator[tuple[str, np
     if settings.author:
         yield facets.AUTHOR, everyone, posts["author"].combine_chunks(), 1
     days = posts["day"].combine_chunks().cast(pa.int32())
-    for facet in {"histogram": facets.TIME, "beta": facets.DAY, "none": ""}[settings.time]:
+    # Where a document has many topics, its day is one more word, and several scales would outvote the others.
+    scales = facets.TIME if (settings.time, settings.local_step) == ("histogram", "single") else facets.DAY
+    for facet in "" if settings.time == "none" else scales:
         bins = pc.floor(pc.divide(days, float(facets.TIME_BINS[facet]))).cast(pa.int32())
         yield facet, everyone, bins, 1
 

@@ -8,9 +8,150 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-compiled = njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+compiled = njit(cache=True, fastmath=True, error_model="numpy")
 F = np.float32
 NEGLIGIBLE = F(1e-3)  # a smaller share of a term is not counted, which keeps statistics sparse
+
+
+@compiled
+def mix_documents(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    weights: np.ndarray,
+    alpha: np.ndarray,
+    sweeps: int,
+    collapsed: bool,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """LDA's local step. Returns each document's counts by topic, and adds to `counts` unless that is empty.
+
+    Collapsed (CVB0), a term sees its document's counts less its own share. Otherwise the step is mean field.
+    """
+    topics, longest = len(alpha), 0
+    mixtures = np.empty((len(indptr) - 1, topics), F)
+    for d in range(len(mixtures)):
+        longest = max(longest, indptr[d + 1] - indptr[d])
+    shares, gamma, pull = np.empty((longest, topics), F), np.empty(topics, F), np.empty(topics, F)
+    for d in range(len(mixtures)):
+        first, length = np.uint32(indptr[d]), np.uint32(indptr[d + 1] - indptr[d])
+        for sweep in range(1 if collapsed else sweeps):
+            for k in range(topics):
+                pull[k] = _exp_digamma(gamma[k]) if sweep else alpha[k]
+                gamma[k] = alpha[k]
+            for i in range(length):
+                row, count, total = np.uint32(indices[first + i]), data[first + i], F(1e-30)
+                for k in range(topics):
+                    total += weights[row, k] * pull[k]
+                scale = F(1) / total
+                for k in range(topics):
+                    shares[i, k] = weights[row, k] * pull[k] * scale
+                    gamma[k] += count * shares[i, k]
+        for _ in range(sweeps - 1 if collapsed else 0):
+            for i in range(length):
+                row, count, total = np.uint32(indices[first + i]), data[first + i], F(1e-30)
+                own = min(count, F(1))
+                for k in range(topics):
+                    pull[k] = weights[row, k] * abs(gamma[k] - own * shares[i, k])
+                    total += pull[k]
+                scale = F(1) / total
+                for k in range(topics):
+                    gamma[k] += count * (pull[k] * scale - shares[i, k])
+                    shares[i, k] = pull[k] * scale
+        for i in range(length * (len(counts) > 0)):
+            row, count = np.uint32(indices[first + i]), data[first + i]
+            for k in range(topics):
+                counts[row, k] += count * shares[i, k] * F(shares[i, k] > NEGLIGIBLE)
+        for k in range(topics):
+            mixtures[d, k] = abs(gamma[k] - alpha[k])
+    return mixtures
+
+
+@compiled
+def reassign(
+    documents: tuple[np.ndarray, np.ndarray, np.ndarray],
+    terms: tuple[np.ndarray, np.ndarray, np.ndarray],
+    priors: tuple[np.ndarray, np.ndarray],
+    tallies: tuple[np.ndarray, np.ndarray, np.ndarray],
+    clusters: np.ndarray,
+    heat: float,
+    draws: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """One Gibbs sweep of the one-topic mixture: each document leaves its cluster and draws one anew.
+
+    A cluster of -1 is none. If `scores` has rows, nothing moves, and they receive the log likelihood ratios.
+    """
+    (indptr, indices, data), (facet_of, rarity, strength) = documents, terms
+    (smoothing, background), (counts, totals, sizes) = priors, tallies
+    # A term's likelihood ratio in cluster k is counts[t, k] * rarity[t] * slope[f, k] + floor[f, k].
+    slope, floor = np.empty_like(totals), np.empty_like(totals)
+    log_sizes, score = np.empty_like(sizes), np.empty_like(sizes)
+
+    def move(first: int, last: int, k: int, sign: int) -> None:
+        for i in range(first, last):
+            counts[indices[i], k] = max(counts[indices[i], k] + sign * data[i], 0)
+            totals[facet_of[indices[i]], k] += sign * data[i]
+        sizes[k] += sign
+        log_sizes[k] = _log(F(sizes[k] + 0.1))
+        for f in range(len(totals)):
+            slope[f, k] = (1 - background[f]) / (max(totals[f, k], 0) + smoothing[f])
+            floor[f, k] = background[f] + slope[f, k] * smoothing[f]
+
+    for k in range(len(sizes)):
+        move(0, 0, k, 0)
+    for d in range(len(clusters)):
+        first, last, home = indptr[d], indptr[d + 1], clusters[d]
+        if home >= 0:
+            if not len(scores) and _is_most_of(data[first:last], totals, home):
+                continue
+            move(first, last, home, -1)
+        for k in range(len(score)):
+            score[k] = log_sizes[k] * F(home >= 0 and not len(scores))
+        for i in range(first, last):
+            row = np.uint32(indices[i])
+            f, rare, weight = np.uint32(facet_of[row]), rarity[row], data[i] * strength[row]
+            for k in range(len(score)):
+                score[k] += weight * _log(counts[row, k] * rare * slope[f, k] + floor[f, k])
+        if len(scores):
+            for k in range(len(score)):
+                scores[d, k] = score[k]
+        else:
+            clusters[d] = _draw(score, heat, draws[d])
+        if clusters[d] >= 0:
+            move(first, last, clusters[d], 1)
+
+
+@compiled
+def _is_most_of(document: np.ndarray, totals: np.ndarray, cluster: int) -> bool:
+    """Such a document stays: what it leaves behind says little of the cluster, and large clusters would take all."""
+    rest = F(0)
+    for f in range(len(totals)):
+        rest += totals[f, cluster]
+    for count in document:
+        rest -= 2 * count
+    return bool(rest < 0)
+
+
+@compiled
+def _draw(score: np.ndarray, heat: float, draw: float) -> int:
+    """A sample from softmax(score / heat). Overwrites the scores."""
+    best, top, total = 0, score[0], 0.0
+    for k in range(len(score)):
+        if score[k] > top:
+            best, top = k, score[k]
+    if heat == 0:
+        return best
+    least = top - 7 * heat
+    for k in range(len(score)):
+        score[k] = np.exp(F((score[k] - top) / heat)) if score[k] > least else 0
+        total += score[k]
+    total *= draw
+    for k in range(len(score)):
+        total -= score[k]
+        if total < 0:
+            return k
+    return best
 
 
 @intrinsic
@@ -27,139 +168,7 @@ def _log(value: np.float32) -> np.float32:
 
 
 @compiled
-def _digamma_exp(value: np.float32) -> np.float32:
+def _exp_digamma(value: np.float32) -> np.float32:
     x = value + 4.0
-    recurrence = 1 / (x - 4) + 1 / (x - 3) + 1 / (x - 2) + 1 / (x - 1)
-    return F(x * np.exp(-0.5 / x - (1 / 12 - 1 / (120 * x * x)) / (x * x) - recurrence))
-
-
-@compiled
-def mix_documents(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    weights: np.ndarray,
-    alpha: np.ndarray,
-    sweeps: int,
-    collapsed: bool,
-    counts: np.ndarray,
-) -> np.ndarray:
-    """LDA's local step. Adds to `counts` (terms x topics), and returns each document's counts by topic.
-
-    Collapsed (CVB0), a term sees its document's counts less its own share; else it is mean field.
-    """
-    topics = len(alpha)
-    mixtures = np.zeros((len(indptr) - 1, topics), F)
-    longest = 0
-    for d in range(len(mixtures)):
-        longest = max(longest, indptr[d + 1] - indptr[d])
-    shares, prior = np.empty((longest, topics), F), np.empty(topics, F)
-    for d in range(len(mixtures)):
-        first, length, mixture = indptr[d], indptr[d + 1] - indptr[d], mixtures[d]
-        shares[:length] = 0
-        for sweep in range(sweeps):
-            for k in range(topics):
-                prior[k] = (
-                    _digamma_exp(alpha[k] + max(mixture[k], F(0))) if sweep and not collapsed else alpha[k]
-                )
-            seen = F(collapsed and sweep > 0)
-            for i in range(length):
-                row, count, total = indices[first + i], data[first + i], F(1e-30)
-                own = min(count, F(1))
-                for k in range(topics):
-                    others = max(mixture[k] - own * shares[i, k], F(0))
-                    mixture[k] -= count * shares[i, k]
-                    shares[i, k] = weights[row, k] * (prior[k] + seen * others)
-                    total += shares[i, k]
-                scale = F(1) / total
-                for k in range(topics):
-                    shares[i, k] *= scale
-                    mixture[k] += count * shares[i, k]
-        for i in range(length if len(counts) else 0):
-            row, count = indices[first + i], data[first + i]
-            for k in range(topics):
-                counts[row, k] += count * shares[i, k] if shares[i, k] > NEGLIGIBLE else F(0)
-    return mixtures
-
-
-@compiled
-def reassign(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-    facet_of: np.ndarray,
-    rarity: np.ndarray,
-    strength: np.ndarray,
-    smoothing: np.ndarray,
-    background: np.ndarray,
-    heat: float,
-    size_power: float,
-    draws: np.ndarray,
-    clusters: np.ndarray,
-    counts: np.ndarray,
-    totals: np.ndarray,
-    sizes: np.ndarray,
-    scores: np.ndarray,
-) -> int:
-    """One Gibbs sweep of the one-topic mixture: each document leaves its cluster and draws one anew.
-
-    A term's likelihood ratio in cluster k is `counts[t, k] * rarity[t] * slope[f, k] + floor[f, k]`.
-    """
-    slope, floor = np.empty_like(totals), np.empty_like(totals)
-    prior, score = np.empty(len(sizes), F), np.empty(len(sizes), F)
-
-    def refresh(k: int) -> None:
-        prior[k] = size_power * np.log(max(sizes[k], 0) + 0.1)
-        for f in range(len(totals)):
-            slope[f, k] = (1 - background[f]) / (max(totals[f, k], 0) + smoothing[f])
-            floor[f, k] = background[f] + slope[f, k] * smoothing[f]
-
-    def move(d: int, k: int, sign: int) -> None:
-        sizes[k] += sign
-        for i in range(indptr[d], indptr[d + 1]):
-            counts[indices[i], k] = max(counts[indices[i], k] + sign * data[i], 0)
-            totals[facet_of[indices[i]], k] += sign * data[i]
-        refresh(k)
-
-    for k in range(len(sizes)):
-        refresh(k)
-    moved = 0
-    for d in range(len(clusters)):
-        if clusters[d] >= 0:
-            move(d, clusters[d], -1)
-        for k in range(len(score)):
-            score[k] = prior[k]
-        for i in range(indptr[d], indptr[d + 1]):
-            row = indices[i]
-            f, rare, weight = facet_of[row], rarity[row], data[i] * strength[row]
-            for k in range(len(score)):
-                score[k] += weight * _log(counts[row, k] * rare * slope[f, k] + floor[f, k])
-        if len(scores):
-            for k in range(len(score)):
-                scores[d, k] = score[k]
-        chosen = clusters[d] if heat < 0 else _draw(score, heat, draws[d])
-        moved += chosen != clusters[d]
-        clusters[d] = chosen
-        move(d, chosen, 1)
-    return moved
-
-
-@compiled
-def _draw(score: np.ndarray, heat: float, draw: float) -> int:
-    """A sample from softmax(score / heat). Overwrites the scores."""
-    best, top, total = 0, score[0], 0.0
-    for k in range(len(score)):
-        if score[k] > top:
-            best, top = k, score[k]
-    if heat == 0:
-        return best
-    least = top - 9 * heat
-    for k in range(len(score)):
-        score[k] = np.exp(F((score[k] - top) / heat)) if score[k] > least else 0
-        total += score[k]
-    total *= draw
-    for k in range(len(score)):
-        total -= score[k]
-        if total < 0:
-            return k
-    return best
+    recurrence = 1 / value + 1 / (x - 3) + 1 / (x - 2) + 1 / (x - 1)
+    return F(x * np.exp(max(-0.5 / x - (1 / 12 - 1 / (120 * x * x)) / (x * x) - recurrence, -30.0)))

@@ -5,17 +5,25 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import special
+from scipy import sparse, special
 
 from microtopics.inference import facets, weights
-from microtopics.inference.documents import features, flags, groups, pool, renumber
+from microtopics.inference.documents import features, flags, groups, only, pool, renumber
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
 
 NEXT_TOPICS = 3
 NOTHING_KNOWN = "the model knows none of its words, pages, author or day"
-# The chance that a reply leaves its thread's topic, if cleaning kept it and if not.
-_STRAYING_KEPT, _STRAYING_OFF_TOPIC = 1e-4, 0.05
+# Terms are not independent, so n of them count as sqrt(n), over this.
+_TEMPERATURE = 1.0
+_STRAYING = 0.1  # the chance, before its words are read, that an off-topic reply leaves its thread's topic
+
+
+class _Reading(NamedTuple):
+    ratios: np.ndarray  # documents x topics: calibrated log likelihood ratios
+    chances: np.ndarray
+    fits: np.ndarray
+    placed: np.ndarray
 
 
 class Labeller(NamedTuple):
@@ -25,71 +33,79 @@ class Labeller(NamedTuple):
     vocabulary: pa.Array
     evidence: np.ndarray
     shares: np.ndarray
-    temperature: float
     topic_ids: np.ndarray
     days: np.ndarray
 
     @staticmethod
     def of(model: TopicModel) -> "Labeller":
-        table, shares, days = weights.evidence(model), weights.shares(model), model.day_counts()[0]
-        return Labeller(
-            model.settings, model.vocabulary, table, shares, model.temperature, model.topic_ids, days
-        )
+        evidence, shares, days = weights.evidence(model), weights.shares(model), model.day_counts()[0]
+        return Labeller(model.settings, model.vocabulary, evidence, shares, model.topic_ids, days)
 
     def label(self, posts: pa.Table, vectors: bool = False) -> pa.Table:
         """POST_TOPICS for posts among which every thread, named by `document`, is whole."""
         everyone = np.ones(len(posts), bool)
-        keys, counts = features(self._within_range(posts), self.settings, everyone, everyone)
-        is_reply, kept, threads = flags(posts, "is_reply"), flags(posts, "kept"), groups(posts["document"])
+        keys, counts = features(self._without_unseen_times(posts), self.settings, everyone, everyone)
+        own = self._read(keys, pool(counts, keys, np.arange(len(posts)), ~everyone, self.settings))
+        if (is_reply := flags(posts, "is_reply")).any():
+            kept, threads = flags(posts, "kept"), groups(posts["document"])
+            on_topic = only(counts, np.repeat(kept, np.diff(counts.indptr)))
+            thread = self._read(keys, pool(on_topic, keys, threads, is_reply, self.settings))
+            follows, strays = is_reply & kept, is_reply & ~kept
+            prior = (1 - _STRAYING) * thread.chances[threads[strays]] + _STRAYING * self.shares
+            own.chances[strays] = special.softmax(np.log(prior) + own.ratios[strays], axis=1)
+            own.chances[follows], own.fits[follows] = thread.chances[threads[follows]], thread.fits[threads[follows]]
+            own.placed[is_reply] |= thread.placed[threads[is_reply]]
+        return self._table(posts, own, vectors)
 
-        def read(counts):
-            known = renumber(counts, keys, self.vocabulary)
-            content = known.multiply(facets.within(self.vocabulary, facets.CONTENT)).tocsr() @ self.evidence
-            return known @ self.evidence / self.temperature, content, np.diff(known.indptr) > 0
+    def _read(self, keys: pa.Array, counts: sparse.csr_array) -> _Reading:
+        known = renumber(counts, keys, self.vocabulary)
+        is_content = facets.within(self.vocabulary, facets.CONTENT)
+        content, context = (only(known, rows[known.indices]) for rows in (is_content, ~is_content))
+        gains, length = content @ self.evidence, content.sum(axis=1)
+        softness = np.maximum(_TEMPERATURE * np.sqrt(known.sum(axis=1)), 1)[:, None]
+        ratios = (gains + context @ self.evidence) / softness
+        chances = special.softmax(ratios + np.log(self.shares) / softness, axis=1)
+        # An unknown word can only have come from the background.
+        unknown = counts @ facets.within(keys, facets.CONTENT) - length
+        fits = (length > 0) & (gains.max(axis=1) + unknown * np.log(weights.WORDS.background) > -1e-3)
+        return _Reading(ratios, chances, fits, np.diff(known.indptr) > 0)
 
-        scores, content, placed = read(pool(counts, keys, np.arange(len(posts)), ~everyone, self.settings))
-        prior = np.tile(self.shares, (len(posts), 1))
-        if is_reply.any():
-            pooled = pool(counts.multiply(kept[:, None]).tocsr(), keys, threads, is_reply, self.settings)
-            thread_scores, thread_content, thread_placed = read(pooled)
-            own = threads[is_reply]
-            straying = np.where(kept[is_reply], _STRAYING_KEPT, _STRAYING_OFF_TOPIC)[:, None]
-            thread_topics = special.softmax(thread_scores + np.log(self.shares), axis=1)
-            prior[is_reply] = (1 - straying) * thread_topics[own] + straying * self.shares
-            placed[is_reply] |= thread_placed[own]
-            content[is_reply] += thread_content[own] * kept[is_reply, None]
-        chances = special.softmax(scores + np.log(prior), axis=1)
-        return self._table(posts, chances, content.max(axis=1) > 0, placed, vectors)
-
-    def _within_range(self, posts: pa.Table) -> pa.Table:
+    def _without_unseen_times(self, posts: pa.Table) -> pa.Table:
         if not len(self.days):
             return posts
         day = posts["day"].to_numpy()
-        known = pc.if_else((day >= self.days[0]) & (day <= self.days[-1]), posts["day"], None)
-        return posts.drop_columns("day").append_column("day", known)
+        seen = pc.if_else((day >= self.days[0]) & (day <= self.days[-1]), posts["day"], None)
+        return posts.drop_columns("day").append_column("day", seen)
 
-    def _table(
-        self, posts: pa.Table, chances: np.ndarray, fits: np.ndarray, placed: np.ndarray, vectors: bool
-    ) -> pa.Table:
-        def lists(values: np.ndarray, filled: np.ndarray) -> pa.Array:
-            offsets = np.append(0, np.cumsum(filled * values.shape[1])).astype(np.int32)
-            return pa.ListArray.from_arrays(offsets, values[filled].ravel())
-
-        ranked = np.argsort(-chances, axis=1, kind="stable")[:, : NEXT_TOPICS + 1]
-        topics, top = (
-            self.topic_ids[ranked].astype(np.int32),
-            np.take_along_axis(chances, ranked, 1).astype(float),
-        )
+    def _table(self, posts: pa.Table, reading: _Reading, vectors: bool) -> pa.Table:
+        _, chances, fits, placed = reading
+        ranked, top = _leaders(chances, NEXT_TOPICS + 1)
+        topics = self.topic_ids[ranked].astype(np.int32)
         columns = {
             "id": posts["id"],
             "day": posts["day"],
             "topic": pa.array(topics[:, 0], mask=~placed),
             "probability": pa.array(top[:, 0], mask=~placed),
-            "next_topics": lists(topics[:, 1:], placed),
-            "next_probabilities": lists(top[:, 1:], placed),
-            "fits": pa.array(fits & placed),
+            "next_topics": _lists(topics[:, 1:], placed),
+            "next_probabilities": _lists(top[:, 1:], placed),
+            "fits": pa.array(fits),
             "reason": pc.if_else(placed, pa.scalar(None, pa.string()), NOTHING_KNOWN),
         }
         if vectors:
-            columns["vector"] = lists(chances.astype(float), np.ones(len(posts), bool))
+            columns["vector"] = _lists(chances.astype(np.float64), np.ones(len(posts), bool))
         return pa.table(columns)
+
+
+def _leaders(chances: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of each row's largest entries. A few passes cost less than a sort."""
+    left, rows = chances.copy(), np.arange(len(chances))
+    ranked = np.empty((len(chances), min(count, chances.shape[1])), np.int64)
+    for place in ranked.T:
+        place[:] = left.argmax(axis=1)
+        left[rows, place] = -1
+    return ranked, np.take_along_axis(chances, ranked, 1).astype(np.float64)
+
+
+def _lists(values: np.ndarray, filled: np.ndarray) -> pa.Array:
+    offsets = np.append(0, np.cumsum(filled * values.shape[1])).astype(np.int32)
+    return pa.ListArray.from_arrays(offsets, values[filled].ravel())

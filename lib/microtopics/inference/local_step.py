@@ -12,7 +12,7 @@ from microtopics.inference import facets, kernels, weights
 from microtopics.inference.documents import Documents
 from microtopics.inference.model import TopicModel
 
-_SWEEPS = {"collapsed": 6, "mean_field": 20}
+_SWEEPS = {"collapsed": 4, "mean_field": 20}
 _CELLS_AT_ONCE = 2_000_000
 _HIDING, _CHOOSING = 1, 2
 
@@ -20,7 +20,11 @@ _HIDING, _CHOOSING = 1, 2
 class Statistics(NamedTuple):
     counts: np.ndarray  # V x K
     sizes: np.ndarray  # K: documents
-    presence: np.ndarray  # K: documents that have the topic at all
+
+    @staticmethod
+    def of(documents: sparse.csr_array, members: sparse.csr_array) -> "Statistics":
+        """From each document's share in each topic."""
+        return Statistics((documents.T @ members).toarray(order="C"), members.sum(axis=0, dtype=np.float64))
 
     def plus(self, other: "Statistics") -> "Statistics":
         return Statistics(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
@@ -28,17 +32,17 @@ class Statistics(NamedTuple):
     def to_bytes(self) -> bytes:
         """Only the cells that were touched."""
         filled, buffer = self.counts != 0, io.BytesIO()
-        for part in (np.packbits(filled, axis=1), self.counts[filled], self.sizes, self.presence):
+        for part in (np.packbits(filled, axis=1), self.counts[filled], self.sizes):
             np.save(buffer, part)
         return buffer.getvalue()
 
     @staticmethod
     def from_bytes(content: bytes) -> "Statistics":
         buffer = io.BytesIO(content)
-        filled, values, sizes, presence = (np.load(buffer) for _ in range(4))
+        filled, values, sizes = (np.load(buffer) for _ in range(3))
         counts = np.zeros((len(filled), len(sizes)), np.float32)
         counts[np.unpackbits(filled, axis=1, count=len(sizes)).view(bool)] = values
-        return Statistics(counts, sizes, presence)
+        return Statistics(counts, sizes)
 
 
 class LocalStep(NamedTuple):
@@ -56,22 +60,20 @@ class LocalStep(NamedTuple):
         if kind == "single":
             table, prior = weights.evidence(model), np.log(weights.shares(model))
         else:
-            table, prior = weights.fold(model)[0], model.alpha
+            table, prior = weights.fold(model), model.alpha
         return LocalStep(kind, model.vocabulary, table, prior.astype(np.float32), hidden_share)
 
     def run(self, blocks: Iterable[Documents]) -> Statistics:
-        topics = len(self.prior)
-        total = Statistics(np.zeros_like(self.table), np.zeros(topics), np.zeros(topics))
-        at_once = max(1, _CELLS_AT_ONCE // topics)
+        return self.count(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
+
+    def count(self, blocks: Iterable[sparse.csr_array]) -> Statistics:
+        counts, sizes = np.zeros_like(self.table), np.zeros(len(self.prior))
+        at_once = _CELLS_AT_ONCE // len(sizes)
         for block in blocks:
-            seen, _ = hide_words(block.over(self.vocabulary), self.hidden_share)
-            for first in range(0, seen.shape[0], at_once):
-                mixtures = self.place(seen[first : first + at_once], total.counts)
-                total.sizes[:] += (mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)).sum(
-                    axis=0, dtype=np.float64
-                )
-                total.presence[:] += np.minimum(mixtures, 1).sum(axis=0, dtype=np.float64)
-        return total
+            for first in range(0, block.shape[0], at_once):
+                mixtures = self.place(block[first : first + at_once], counts)
+                sizes += (mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)).sum(axis=0, dtype=float)
+        return Statistics(counts, sizes)
 
     def place(self, documents: sparse.csr_array, counts: np.ndarray | None = None) -> np.ndarray:
         """Each document's mass by topic. Its terms are added to `counts`."""
@@ -79,9 +81,7 @@ class LocalStep(NamedTuple):
             counts = self.table[:0].copy() if counts is None else counts
             arrays = csr_arrays(documents)
             collapsed = self.kind == "collapsed"
-            return kernels.mix_documents(
-                *arrays, self.table, self.prior, _SWEEPS[self.kind], collapsed, counts
-            )
+            return kernels.mix_documents(*arrays, self.table, self.prior, _SWEEPS[self.kind], collapsed, counts)
         mixtures = special.softmax(documents @ self.table + self.prior, axis=1)
         if counts is not None:
             added = (documents.T @ sparse.csr_array(mixtures * (mixtures > kernels.NEGLIGIBLE))).tocoo()

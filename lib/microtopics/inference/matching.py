@@ -17,8 +17,7 @@ def match_topics(new: TopicModel, old: TopicModel, run: int) -> TopicModel:
     shared = (rows >= 0) & facets.within(new.vocabulary, facets.CONTENT)
     ours, theirs = (np.flatnonzero(facets.within(m.vocabulary, facets.CONTENT)) for m in (new, old))
     similarity = (
-        profiles(new.counts[ours])[shared[ours]].T
-        @ profiles(old.counts[theirs])[np.searchsorted(theirs, rows[shared])]
+        profiles(new.counts[ours])[shared[ours]].T @ profiles(old.counts[theirs])[np.searchsorted(theirs, rows[shared])]
     )
     similarity[similarity < _LEAST_SIMILARITY] = 0
     heirs, forebears = linear_sum_assignment(similarity, maximize=True)

@@ -12,6 +12,7 @@ from microtopics.inference.settings import ModelSettings
 
 # LDAvis's lambda: 1 ranks terms by weight, 0 by lift.
 _RELEVANCE = 0.6
+_UBIQUITOUS = 0.4  # uses per document
 _TOP_TERMS = pa.schema(
     {
         "topic": pa.int32(),
@@ -60,7 +61,6 @@ class TopicModel:
     topic_ids: np.ndarray
     first_run: np.ndarray
     next_id: int  # above every id ever given
-    temperature: float = 1.0  # divides a post's evidence, so that probabilities are calibrated
     history: History = field(default_factory=History)
     metadata: dict[str, Any] = field(default_factory=dict)
 
@@ -96,6 +96,7 @@ class TopicModel:
         tables = [_TOP_TERMS.empty_table()]
         for facet, code in facets.NAMED.items():
             terms, counts = self.terms(facet), self.counts[self.rows(code)]
+            counts = _beyond_the_ubiquitous(counts, self.sizes)
             overall = counts.sum(axis=1, dtype=np.float64) / max(counts.sum(dtype=np.float64), 1e-9)
             for topic, column in zip(self.topic_ids, np.ascontiguousarray(counts.T), strict=True):
                 rows, weight, relevance = _leading(column, overall, n)
@@ -128,6 +129,17 @@ def profiles(counts: np.ndarray) -> np.ndarray:
     shares = counts / np.maximum(counts.sum(axis=0), 1e-9)
     vectors = np.maximum(np.sqrt(shares) - np.sqrt(shares.mean(axis=1, keepdims=True)) / 2, 0)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-9)
+
+
+def _beyond_the_ubiquitous(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """A term that fills nearly every topic, such as the hashtag collected on, counts only above that level."""
+    if np.count_nonzero(sizes >= 1) < 2:
+        return counts
+    common = np.flatnonzero(counts.sum(axis=1) > _UBIQUITOUS * sizes.sum())
+    level = np.quantile(counts[common][:, sizes >= 1] / sizes[sizes >= 1], 0.25, axis=1, method="lower")
+    counts = counts.copy()
+    counts[common] = (counts[common] - np.outer(level * (level > _UBIQUITOUS), sizes)).clip(0)
+    return counts
 
 
 def _leading(counts: np.ndarray, overall: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ EntityType = Literal["person", "organization", "location"]
 
 
 class ModelSettings(Settings):
-    topics: Annotated[int, Field(ge=1, le=5000)] | Literal["auto"] = "auto"
+    topics: Annotated[int, Field(ge=1, le=2000)] | Literal["auto"] = "auto"
     """How many topics to find; `auto` lets the posts decide."""
     seed: int = Field(0, ge=0, lt=2**63)
     """One seed gives the same topics, however the posts are ordered and partitioned."""
@@ -21,7 +21,9 @@ class ModelSettings(Settings):
     start: Literal["merged", "random"] = "merged"
     """`merged` finds more clusters than topics and merges the most alike."""
 
-    hashtag_weight: float = Field(0.2, ge=0, le=10)
+    weigh_terms: bool = True
+    """Let a term count for as much as it tells about the topic, and hashtags for more."""
+    hashtag_weight: float = Field(0.0, ge=0, le=10)
     """What a term brought by a hashtag counts for, against one that was written."""
     auxiliary: bool = True
     """Use the terms of linked pages."""
@@ -37,18 +39,18 @@ class ModelSettings(Settings):
     max_terms: int = Field(100_000, ge=10, le=10_000_000)
     """The most terms, entities and authors that a model holds; the commonest stay."""
 
-    alpha: Annotated[float, Field(gt=0)] | Literal["learned", "1/K"] = "learned"
-    """The prior of a document's mixture of topics. Not used by the `single` step."""
-    eta: Annotated[float, Field(gt=0)] | Literal["1/K"] = 0.02
-    """The prior of a topic's terms. Not used by the `single` step."""
-    rate_delay: float = Field(1.0, ge=1)
-    """Step n, from 0, moves the model by rho = (n + rate_delay) ^ -rate_power."""
-    rate_power: float = Field(0.0, ge=0, le=1)
-    """0 lets each step move the model as far as the size of its batch warrants."""
+    alpha: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.03
+    """The prior of a document's mixture of topics. The `single` step does not use it, nor the next three."""
+    eta: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.05
+    """The prior of a topic's terms."""
+    rate_delay: float = Field(4.0, ge=1)
+    """Small step n, counted from 0, moves the model by rho = (n + rate_delay) ^ -rate_power."""
+    rate_power: float = Field(0.45, ge=0, le=1)
+    """See `rate_delay`."""
     sample_size: int = Field(150_000, ge=100, le=5_000_000)
     """The most documents that the driver holds for the start."""
     rounds: int = Field(3, ge=1, le=1000)
     """The most rounds over all documents. Training stops sooner when held-out words gain no more."""
 
     decay: float = Field(0.0, ge=0, lt=1)
-    """The share of its counts that a topic forgets on a refresh that gives it as much again."""
+    """The share of its counts that a topic forgets on each refresh that gives it new posts."""

@@ -1,49 +1,60 @@
 """The first topics, from a sample on the driver."""
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
-from microtopics.inference import facets, kernels, weights
-from microtopics.inference.local_step import csr_arrays
-from microtopics.inference.model import profiles
+from microtopics.inference import facets, mixture
+from microtopics.inference.documents import damped
+from microtopics.inference.mixture import Mixture, membership
+from microtopics.inference.settings import ModelSettings
+
+MOST_AUTO_TOPICS = 200
+_SWEEPS = 12
+_SMALLEST_TOPIC, _LEAST_SHARE = 4, 0.001  # when the number of topics is open
+_MOST_ENTRIES = {"single": 2_000_000, "collapsed": 1_000_000, "mean_field": 1_000_000}
+_SURPLUS, _MOST_SURPLUS, _FEWEST_CLUSTERS = 4, 200, 60
 
 
-def cluster(counts, vocabulary, topics, rng):
-    spans = facets.spans(vocabulary)
-    facet_of = np.repeat(np.arange(len(spans), dtype=np.int32), [s.stop - s.start for s in spans.values()])
-    sums = counts.sum(axis=0) + 0.1
-    rarity = (np.bincount(facet_of, sums)[facet_of] / sums).astype(np.float32)
-    smoothing, background, strength = np.array([weights.trust(f) for f in spans], np.float32).T.copy()
-    n = counts.shape[0]
-    if topics == "auto":
-        topics = max(1, min(100, int(n**0.5 / 3)))
-    many = min(n, 3 * topics, topics + 200)
-    clusters = np.full(n, -1, np.int32)
-    state = (
-        np.zeros((len(vocabulary), many), np.float32),
-        np.zeros((len(spans), many), np.float32),
-        np.zeros(many, np.float32),
-    )
-    for heat in [1.0] * 12 + [0.0] * 2:
-        kernels.reassign(
-            *csr_arrays(counts),
-            facet_of,
-            rarity,
-            strength[facet_of],
-            smoothing,
-            background,
-            heat,
-            1.0,
-            rng.random(n),
-            clusters,
-            *state,
-            np.zeros((0, 0), np.float32),
-        )
-    from scipy.cluster import hierarchy
+def first_members(sample: sparse.csr_array, vocabulary: pa.Array, settings: ModelSettings) -> sparse.csr_array:
+    """Documents x topics: the topic of each document that the start has placed."""
+    random = np.random.default_rng(settings.seed)
+    order = random.permutation(sample.shape[0])
+    affordable = np.searchsorted(np.cumsum(np.diff(sample.indptr)[order]), _MOST_ENTRIES[settings.local_step])
+    order = order[: max(affordable, MOST_AUTO_TOPICS if settings.topics == "auto" else settings.topics)]
+    documents = sample[order] if settings.local_step == "single" else damped(sample[order])
+    documents = documents @ one_row_per_word(vocabulary)
+    used = np.flatnonzero(np.bincount(documents.indices) >= (1 if len(order) == sample.shape[0] else 2))
+    found = Mixture(sorted_rows(documents[:, used]), vocabulary.take(used), random, settings.weigh_terms)
+    if settings.topics == "auto":
+        found.grow(surplus_for(len(order)), _SWEEPS)
+        found.merge(MOST_AUTO_TOPICS)
+        found.merge(1, mixture.ALIKE)
+        found.keep(found.sizes >= min(max(_SMALLEST_TOPIC, _LEAST_SHARE * len(order)), np.median(found.sizes)))
+    elif settings.start == "merged":
+        count = max(_FEWEST_CLUSTERS, min(_SURPLUS * settings.topics, settings.topics + _MOST_SURPLUS))
+        found.grow(min(count, len(order)), _SWEEPS)
+        found.merge(settings.topics)
+    else:
+        found.grow(settings.topics, 3 * _SWEEPS if settings.local_step == "single" else 0)
+    clusters = np.full(sample.shape[0], -1)
+    clusters[order] = found.clusters
+    return membership(clusters, len(found.sizes))
 
-    _, clusters = np.unique(clusters, return_inverse=True)
-    vectors = profiles(state[0][facets.within(vocabulary, facets.CONTENT)][:, state[2] > 0])
-    if vectors.shape[1] > topics:
-        distance = np.maximum(1 - vectors.T @ vectors, 0)[np.triu_indices(vectors.shape[1], 1)]
-        clusters = hierarchy.cut_tree(hierarchy.linkage(distance, "average"), topics)[:, 0][clusters]
-    return sparse.csr_array((np.ones(n, np.float32), (np.arange(n), clusters)), (n, topics))
+
+def surplus_for(documents: int) -> int:
+    """How many clusters to begin with when the number of topics is open."""
+    return int(min(documents, 5 * documents**0.5, 300))
+
+
+def one_row_per_word(vocabulary: pa.Array) -> sparse.csr_array:
+    """V x V: moves the words of pages to the rows of the same words in posts, so that the two can meet."""
+    social, auxiliary = facets.twins(vocabulary)
+    targets = np.arange(len(vocabulary))
+    targets[auxiliary] = social
+    return membership(targets, len(vocabulary))
+
+
+def sorted_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    matrix.sort_indices()
+    return matrix

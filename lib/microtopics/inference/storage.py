@@ -24,7 +24,6 @@ def save_model(model: TopicModel, location: files.Location) -> None:
         "settings": model.settings.model_dump(mode="json"),
         "vocabulary": model.vocabulary.to_pylist(),
         "next_id": model.next_id,
-        "temperature": model.temperature,
         "history": model.history._asdict(),
         "metadata": model.metadata,
     }
@@ -61,16 +60,13 @@ def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:
             f"up to version {FORMAT_VERSION}. Upgrade microtopics."
         )
     counts = np.zeros((len(header["vocabulary"]), len(array("topic_ids"))), np.float32)
-    counts[np.unpackbits(array("filled"), count=counts.size).view(bool).reshape(counts.shape)] = array(
-        "counts"
-    )
+    counts[np.unpackbits(array("filled"), count=counts.size).view(bool).reshape(counts.shape)] = array("counts")
     history = History(**header["history"])
     return TopicModel(
         settings=ModelSettings(**header["settings"]),
         vocabulary=pa.array(header["vocabulary"], pa.string()),
         counts=counts,
         next_id=header["next_id"],
-        temperature=header["temperature"],
         history=history._replace(rounds=tuple(Round(*done) for done in history.rounds)),
         metadata=header["metadata"],
         **{name: array(name) for name in _ARRAYS},  # type: ignore[arg-type]

@@ -4,13 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
-from microtopics.inference import facets
-from microtopics.inference.local_step import LocalStep
+from microtopics.inference import facets, mixture
+from microtopics.inference.documents import damped
+from microtopics.inference.global_step import blend
+from microtopics.inference.local_step import LocalStep, Statistics
+from microtopics.inference.mixture import Mixture, membership
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import Corpus
+from microtopics.inference.start import one_row_per_word, sorted_rows, surplus_for
+from microtopics.inference.training import Corpus, draw_sample
+from microtopics.inference.vocabulary import MOST_CELLS, choose_vocabulary
 from microtopics.progress import Progress, silent
+
+_SMALLEST_BURST, _LEAST_BURST_SHARE = 15, 0.01
+_LEAST_NOVELTY = 0.5  # nats per term, over the best of the old topics
+_PROBES, _MOST_EXAMINED = 4000, 30_000
 
 
 def update(
@@ -19,10 +29,93 @@ def update(
     survey = corpus.survey(settings.max_terms)
     if not survey.documents:
         return model
-    frequent = survey.keys.filter(survey.frequencies >= settings.min_documents)
-    vocabulary = pa.concat_arrays([model.vocabulary, frequent]).unique().sort()
+    model = replace(model, settings=settings)
+    arrived = choose_vocabulary(survey, settings, keep_rare=False)
+    model = _over(model, pa.concat_arrays([model.vocabulary, arrived]).unique().sort())
+    progress("Looking for new topics", 0.3)
+    sample = draw_sample(corpus, survey, model.vocabulary, settings).counts
+    members = _place(model, sample, np.random.default_rng([settings.seed, run]))
+    model = _with_topics(model, members.shape[1], run)
+    progress("Adding the new posts", 0.7)
+    foreseen = blend(model, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
+    statistics, _, _ = corpus.run(LocalStep.of(foreseen))
+    # A topic without new documents forgets nothing, and so keeps its meaning.
+    keep = 1 - settings.decay * np.minimum(statistics.sizes, 1)
+    return _within_bounds(blend(model, statistics, keep, 1))
+
+
+def _place(model: TopicModel, sample: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:
+    """Documents x topics, with a further topic for each burst."""
+    order = random.permutation(sample.shape[0])[:_MOST_EXAMINED]
+    words = one_row_per_word(model.vocabulary)
+    documents = (sample[order] if model.settings.local_step == "single" else damped(sample[order])) @ words
+    # Content alone decides: every new post is unlike the old ones in its date.
+    used = np.flatnonzero(facets.within(model.vocabulary, facets.CONTENT))
+    documents, known = sorted_rows(documents[:, used]), (words.T @ model.counts)[used]
+    clusters = np.full(sample.shape[0], -1)
+    if not documents.nnz:
+        return membership(clusters, model.topic_count)
+    found = Mixture(documents, model.vocabulary.take(used), random, model.settings.weigh_terms, (known, model.sizes))
+    room = max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
+    found.grow(min(room, len(order) // _SMALLEST_BURST, surplus_for(len(order)) // 4), sweeps=9)
+    found.merge(model.topic_count, mixture.ALIKE, _probes(known, model.sizes, documents, random))
+    while len(found.sizes) > found.settled and not (is_burst := _bursts(found)).all():
+        found.keep(is_burst)
+    clusters[order] = found.clusters
+    return membership(clusters, len(found.sizes))
+
+
+def _bursts(found: Mixture) -> np.ndarray:
+    """Which clusters stay: the old topics, and those that are large and that no old topic explains."""
+    scores = found.scores(found.documents, found.clusters)
+    gains = scores[np.arange(len(scores)), found.clusters] - scores[:, : found.settled].max(axis=1)
+    novelty = np.bincount(found.clusters, gains) / np.maximum(
+        np.bincount(found.clusters, found.documents @ found.strengths), 1e-9
+    )
+    is_large = found.sizes >= max(_SMALLEST_BURST, _LEAST_BURST_SHARE * len(scores))
+    return (np.arange(len(is_large)) < found.settled) | (is_large & (novelty > _LEAST_NOVELTY))
+
+
+def _probes(
+    counts: np.ndarray, sizes: np.ndarray, like: sparse.csr_array, random: np.random.Generator
+) -> sparse.csr_array:
+    """Documents drawn from the old topics, whose own documents are not at hand."""
+    length = max(1, like.nnz // like.shape[0])
+    wanted = np.ceil(min(_PROBES, sizes.sum()) * sizes / max(sizes.sum(), 1e-9)).astype(int)
+    ladders = np.cumsum(counts.T, axis=1, dtype=np.float64)
+    drawn = [
+        ladder.searchsorted(ladder[-1] * random.random(n * length)) for ladder, n in zip(ladders, wanted, strict=True)
+    ]
+    terms = np.concatenate(drawn)
+    starts = np.arange(0, len(terms) + 1, length)
+    return sparse.csr_array((np.ones(len(terms), np.float32), terms, starts), (len(starts) - 1, len(counts)))
+
+
+def _over(model: TopicModel, vocabulary: pa.Array) -> TopicModel:
     counts = np.zeros((len(vocabulary), model.topic_count), np.float32)
     counts[facets.rows_of(model.vocabulary, vocabulary)] = model.counts
-    model = replace(model, vocabulary=vocabulary, counts=counts)
-    statistics, _, _ = corpus.run(LocalStep.of(model))
-    return replace(model, counts=counts + statistics.counts, sizes=model.sizes + statistics.sizes)
+    return replace(model, vocabulary=vocabulary, counts=counts)
+
+
+def _with_topics(model: TopicModel, count: int, run: int) -> TopicModel:
+    added = count - model.topic_count
+    return replace(
+        model,
+        counts=np.pad(model.counts, ((0, 0), (0, added))),
+        sizes=np.pad(model.sizes, (0, added)),
+        borrowed=np.pad(model.borrowed, (0, added)),
+        alpha=np.pad(model.alpha, (0, added), "median"),
+        topic_ids=np.append(model.topic_ids, model.next_id + np.arange(added)).astype(np.int32),
+        first_run=np.pad(model.first_run, (0, added), constant_values=run),
+        next_id=model.next_id + added,
+    )
+
+
+def _within_bounds(model: TopicModel) -> TopicModel:
+    """Past `max_terms`, the rarest terms make way."""
+    stays = facets.within(model.vocabulary, facets.TIME)
+    terms = np.flatnonzero(~stays)
+    stays[terms[np.argsort(-model.counts.sum(axis=1)[terms].round(2), kind="stable")[: model.settings.max_terms]]] = (
+        True
+    )
+    return replace(model, vocabulary=model.vocabulary.filter(stays), counts=model.counts[stays])

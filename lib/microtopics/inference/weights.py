@@ -1,9 +1,10 @@
-"""From a model's counts to the matrix that the local step reads."""
+"""From a model's counts to the matrices that the local step and the labelling read."""
 
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import special
 
 from microtopics.inference import facets
@@ -11,67 +12,77 @@ from microtopics.inference.model import TopicModel
 
 
 class Trust(NamedTuple):
-    """How a facet's counts become evidence for one topic."""
+    """How a facet's counts become evidence about a document that has one topic."""
 
-    smoothing: float  # counts of the corpus-wide distribution that every topic starts with
+    smoothing: float  # counts of the background distribution that every topic starts with
     background: float  # the share of terms that come from that distribution whatever the topic
     strength: float  # the power of the likelihood
 
 
+WORDS, AUTHORS, TIMES = Trust(100, 0.45, 1), Trust(5, 0.3, 1.5), Trust(2, 0.15, 0.5)
+HASHTAG_STRENGTH = 1.5
+_FLATTENING = 0.7  # the background is the corpus-wide counts to this power
+_DOUBT = 4.0  # uses of a term, spread over all topics, that are assumed before any is seen
+
+
 def trust(facet: str) -> Trust:
-    if facet in facets.TIME:
-        return Trust(2, 0.05, 0.5)
-    return Trust(5, 0.3, 1) if facet == facets.AUTHOR else Trust(100, 0.1, 1)
+    return TIMES if facet in facets.TIME else AUTHORS if facet == facets.AUTHOR else WORDS
 
 
-def probabilities(model: TopicModel, for_posts: bool = False) -> np.ndarray:
-    """V x K: each row's probability within its facet, before the switch."""
-    settings = model.settings
-    result = np.empty_like(model.counts)
-    eta = 1 / model.topic_count if settings.eta == "1/K" else settings.eta
-    for facet, rows in facets.spans(model.vocabulary).items():
-        counts = model.counts[rows]
-        totals = counts.sum(axis=0, dtype=np.float64).astype(np.float32)
-        if facet == facets.DAY and settings.time == "beta":
-            result[rows] = _beta_days(facets.terms_of(model.vocabulary[rows]), counts)
-        elif settings.local_step == "single":
-            smoothing, background, _ = trust(facet)
-            slope = (1 - background) / (totals + smoothing)
-            result[rows] = counts * slope + np.outer(overall(counts), background + slope * smoothing)
-        elif settings.local_step == "collapsed" or for_posts:
-            result[rows] = (counts + eta) / (totals + eta * len(counts))
-        else:
-            logs = special.digamma(counts + eta) - special.digamma(totals + eta * len(counts))
-            result[rows] = np.exp(np.maximum(logs, -60))
+def background(sums: np.ndarray) -> np.ndarray:
+    """What a facet's terms are drawn from where the topic has no say."""
+    flattened = (sums + 0.1) ** _FLATTENING
+    return (flattened / flattened.sum(dtype=np.float64)).astype(np.float32)
+
+
+def strengths(vocabulary: pa.Array, counts: np.ndarray, weigh_terms: bool) -> np.ndarray:
+    """The power of each row's likelihood. Terms count for what they tell about the topic, 1 on average."""
+    result = np.ones(len(vocabulary), np.float32)
+    if not weigh_terms:
+        return result
+    for facet, rows in facets.spans(vocabulary).items():
+        result[rows] = trust(facet).strength
+        if facet in facets.CONTENT:
+            result[rows] *= _information(counts[rows])
+    result[pc.starts_with(vocabulary, f"{facets.SOCIAL}#").to_numpy(zero_copy_only=False)] *= HASHTAG_STRENGTH
     return result
 
 
-def overall(counts: np.ndarray) -> np.ndarray:
-    """The corpus-wide distribution of one facet's rows."""
-    sums = counts.sum(axis=1) + np.float32(0.1)
-    return sums / np.float32(sums.sum(dtype=np.float64))
+def _information(counts: np.ndarray) -> np.ndarray:
+    """How far seeing each term moves the distribution over topics, in relative entropy."""
+    sums, prior = counts.sum(axis=1) + np.float32(1e-6), counts.sum(axis=0) + np.float32(1e-3)
+    prior /= prior.sum()
+    posterior = (counts + _DOUBT * prior) / (sums + _DOUBT)[:, None]
+    moved = np.einsum("tk,tk->t", posterior, np.log(posterior / prior))
+    gain = moved.clip(0) + 0.02 * max(special.entr(prior).sum(), 0.1)
+    return gain / np.average(gain, weights=sums)
 
 
-def fold(model: TopicModel, for_posts: bool = False) -> tuple[np.ndarray, np.ndarray]:
-    """The weights B, with the switch folded in, and the auxiliary facet's part in each twinned word."""
-    weights = probabilities(model, for_posts)
-    social, auxiliary = facets.twins(model.vocabulary)
-    switch = model.auxiliary_share.astype(np.float32)
-    borrowed = switch * weights[auxiliary]
-    if len(social):
-        weights[model.rows(facets.SOCIAL)] *= np.maximum(1 - switch, 1e-3)
-        weights[social] += borrowed
-    return weights, borrowed / weights[social]
+def fold(model: TopicModel, expected: bool = False) -> np.ndarray:
+    """V x K: each row's weight within its facet, with the switch folded into the social words.
+
+    `expected` asks for probabilities even where the mean-field step would use exp(E[log beta]).
+    """
+    table = np.empty_like(model.counts)
+    for facet, rows in facets.spans(model.vocabulary).items():
+        if facet == facets.DAY and model.settings.time == "beta":
+            table[rows] = _beta_days(facets.terms_of(model.vocabulary[rows]), model.counts[rows])
+        else:
+            table[rows] = _smoothed(model, facet, model.counts[rows], expected)
+    if model.borrowed.any():
+        social, auxiliary = facets.twins(model.vocabulary)
+        switch = model.auxiliary_share.astype(np.float32).clip(0, 0.99)
+        table[model.rows(facets.SOCIAL)] *= 1 - switch
+        table[social] += switch * table[auxiliary]
+    return table
 
 
 def evidence(model: TopicModel) -> np.ndarray:
-    """V x K: the log of how much likelier a row is in a topic than in the whole corpus."""
-    table, _ = fold(model, for_posts=True)
+    """V x K: the log of how much likelier a row is in a topic than in the whole corpus, times its strength."""
+    table = fold(model, expected=True)
     table /= (table @ shares(model))[:, None]
     np.log(table, out=table)
-    if model.settings.local_step == "single":
-        for facet, rows in facets.spans(model.vocabulary).items():
-            table[rows] *= trust(facet).strength
+    table *= strengths(model.vocabulary, model.counts, model.settings.weigh_terms)[:, None]
     return table
 
 
@@ -79,10 +90,22 @@ def shares(model: TopicModel) -> np.ndarray:
     return ((model.sizes + 0.1) / (model.sizes + 0.1).sum()).astype(np.float32)
 
 
+def _smoothed(model: TopicModel, facet: str, counts: np.ndarray, expected: bool) -> np.ndarray:
+    totals, settings = counts.sum(axis=0), model.settings
+    if settings.local_step == "single":
+        smoothing, share, _ = trust(facet)
+        slope = (1 - share) / (totals + smoothing)
+        return counts * slope + np.outer(background(counts.sum(axis=1)), share + slope * smoothing)
+    eta = 1 / model.topic_count if settings.eta == "1/K" else settings.eta
+    if settings.local_step == "collapsed" or expected:
+        return (counts + eta) / (totals + eta * len(counts))
+    return np.exp(np.maximum(special.digamma(counts + eta) - special.digamma(totals + eta * len(counts)), -30))
+
+
 def _beta_days(names: pa.Array, counts: np.ndarray) -> np.ndarray:
     """Each topic's Beta distribution over the days' range, fitted by moments."""
     days = names.cast(pa.int32()).to_numpy()
-    span = days.max() - days.min() + 1
+    span = float(days.max() - days.min() + 1)
     times = ((days - days.min() + 0.5) / span)[:, None]
     mass = (counts + 1e-6) / (counts + 1e-6).sum(axis=0, dtype=np.float64)
     mean = (mass * times).sum(axis=0)

@@ -1,7 +1,7 @@
 """Documents on Spark, packed once into sparse blocks that every round reads."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
+from functools import cache, reduce
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from microtopics.inference import facets
 from microtopics.inference.documents import Documents, pack
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import Survey
+from microtopics.inference.vocabulary import Survey
 from microtopics.models.batches import DOCUMENT, OWN_COLUMNS, side_by_side, whole_documents
 from microtopics.models.shipping import ship
 from microtopics.session import Hold, parallelism
@@ -21,15 +21,14 @@ Batches = Iterable[pa.RecordBatch]
 
 _POSTS_PER_BLOCK = 50_000
 _FAN_IN = 8  # the most statistics that the driver, or one task, adds up
+_MOST_TIME_KEYS = 50_000  # they do not count against the bound on terms
 _BLOCKS = "content binary, keys array<string>, frequencies array<bigint>"
 # Counted beside the terms, so that one job surveys all. They sort before every facet's letter.
 _DOCUMENTS, _ENTRIES = "#documents", "#entries"
 
 
 class SparkCorpus:
-    def __init__(
-        self, enriched: DataFrame, settings: ModelSettings, hold: Hold, exchange: str | None
-    ) -> None:
+    def __init__(self, enriched: DataFrame, settings: ModelSettings, hold: Hold, exchange: str | None) -> None:
         def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
             for posts in whole_documents(batches, _POSTS_PER_BLOCK):
                 yield _block_row(pack(posts, settings))
@@ -46,14 +45,16 @@ class SparkCorpus:
         )
         self._blocks = hold(side_by_side(posts, "spread").mapInArrow(packed, _BLOCKS))
         self._exchange = exchange
+        # A caller may fit several models on one corpus.
+        self.survey, self._whole = cache(self._survey), cache(lambda: _collected(self._blocks))
 
-    def survey(self, most_keys: int) -> Survey:
+    def _survey(self, most_keys: int) -> Survey:
         counted = (
             self._blocks.selectExpr("inline(arrays_zip(keys, frequencies))")
             .groupBy("keys")
             .agg(F.sum("frequencies").alias("frequency"))
             .orderBy(F.expr(f"keys RLIKE '^[#{facets.TIME}]'").desc(), F.desc("frequency"), "keys")
-            .limit(most_keys + 2)
+            .limit(most_keys + _MOST_TIME_KEYS)
             .toArrow()
         )
         keys, frequencies = counted["keys"].combine_chunks(), counted["frequency"].to_numpy()
@@ -68,9 +69,9 @@ class SparkCorpus:
             for block in map(Documents.from_bytes, _contents(batches)):
                 yield _row(block.take(block.draws(seed, 0) < share).to_bytes())
 
-        blocks = self._blocks.select("content")
-        chosen = blocks if share >= 1 else blocks.mapInArrow(thinned, "content binary")
-        return [Documents.from_bytes(content) for content in _contents(chosen.toArrow().to_batches())]
+        if share >= 1:
+            return self._whole()
+        return _collected(self._blocks.select("content").mapInArrow(thinned, "content binary"))
 
     def run(self, step: LocalStep) -> tuple[Statistics, int, int]:
         parcel, bare = ship(step.table, self._exchange), step._replace(table=step.table[:0])
@@ -90,6 +91,10 @@ class SparkCorpus:
             parcel.discard()
         total = reduce(Statistics.plus, map(Statistics.from_bytes, _contents(received.to_batches())))
         return total, step.table.nbytes + step.vocabulary.nbytes, received.nbytes
+
+
+def _collected(blocks: DataFrame) -> list[Documents]:
+    return list(map(Documents.from_bytes, _contents(blocks.select("content").toArrow().to_batches())))
 
 
 def _summed(batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -1,0 +1,45 @@
+"""What the driver does with the statistics of a batch."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from microtopics.inference import facets
+from microtopics.inference.local_step import Statistics
+from microtopics.inference.model import TopicModel
+
+_SWITCH_STEPS = 12
+
+
+def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: float) -> TopicModel:
+    """The model's counts times `keep`, plus the batch's times `gain`.
+
+    SVI's step has `keep = 1 - rho` and `gain = rho * D / |batch|`. A refresh has a gain of 1.
+    """
+    kept, added = model.counts * np.float32(keep), batch.counts * np.float32(gain)
+    borrowed = _split(model, kept, added)
+    kept += added
+    return replace(
+        model, counts=kept, sizes=keep * model.sizes + gain * batch.sizes, borrowed=keep * model.borrowed + borrowed
+    )
+
+
+def _split(model: TopicModel, kept: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """Take from `added` the posts' words that the auxiliary facet explains, and give their number by topic.
+
+    This is EM on the switch. It starts from borrowing nearly all, since borrowing nothing is a fixed point.
+    """
+    social, auxiliary = facets.twins(model.vocabulary)
+    if not len(social):
+        return np.zeros(model.topic_count)
+    words, pages = added[social], kept[auxiliary] + added[auxiliary]
+    pages /= pages.sum(axis=0) + np.float32(1e-6)
+    taken = 0.9 * words * (pages > 0)
+    for _ in range(_SWITCH_STEPS):
+        from_pages = pages * taken.sum(axis=0)
+        taken = words * from_pages / (from_pages + (words - taken).clip(0) + 1e-6)
+    added[social] -= taken
+    # The paper lets the facet learn from these words too. A topic with one page then loses its own words to it.
+    if model.settings.local_step == "mean_field":
+        added[auxiliary] += taken
+    return taken.sum(axis=0, dtype=np.float64)

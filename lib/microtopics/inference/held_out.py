@@ -1,0 +1,35 @@
+"""Words that training never sees, to measure its progress."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from microtopics.inference import weights
+from microtopics.inference.documents import Documents
+from microtopics.inference.local_step import LocalStep, hide_words
+from microtopics.inference.model import TopicModel
+
+_MOST_WORDS, _LARGEST_SHARE = 4000, 0.1
+
+
+class HeldOut(NamedTuple):
+    share: float  # of documents, each of which hides one word
+    documents: sparse.csr_array  # the rest of those documents
+    words: np.ndarray
+
+    @staticmethod
+    def of(sample: Documents) -> tuple["HeldOut", sparse.csr_array]:
+        """The held-out words of a sample, and the sample without them."""
+        share = min(_LARGEST_SHARE, _MOST_WORDS / len(sample.hashes))
+        seen, (owners, words) = hide_words(sample, share)
+        return HeldOut(share, seen[owners], words), seen
+
+    def perplexity(self, model: TopicModel) -> float:
+        """0 if no document was long enough to spare a word."""
+        if not len(self.words):
+            return 0.0
+        step = LocalStep.of(model)
+        mixtures = step.place(self.documents) + (0 if step.kind == "single" else step.prior)
+        chances = (mixtures * weights.fold(model, expected=True)[self.words]).sum(axis=1) / mixtures.sum(axis=1)
+        return float(np.exp(-np.log(chances, dtype=np.float64).mean()))

@@ -1,0 +1,135 @@
+"""The one-topic mixture on a sample: Gibbs sweeps that place documents, and merges of clusters that are alike."""
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from microtopics.inference import facets, kernels, weights
+from microtopics.inference.local_step import csr_arrays
+
+_HEAT = 0.7
+_KEPT_PER_STAGE = 0.7
+_SIZE_POWER = 0.3  # 1 is Ward's linkage, which evens out sizes; 0 would let one cluster swallow the rest
+_PROBED_CELLS = 4_000_000
+ALIKE = 0.45  # clusters whose scores correlate more than this are one topic
+
+
+class Mixture:
+    """Clusters of documents. The first `settled` clusters are an existing model's topics, with its counts."""
+
+    def __init__(
+        self,
+        documents: sparse.csr_array,
+        vocabulary: pa.Array,
+        random: np.random.Generator,
+        weigh_terms: bool = True,
+        known: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> None:
+        self.documents, self.vocabulary = documents, vocabulary
+        self._random, self._weigh_terms = random, weigh_terms
+        self._known_counts, self._known_sizes = known or (np.zeros((len(vocabulary), 0), np.float32), np.zeros(0))
+        self.settled = len(self._known_sizes)
+        self._spans = facets.spans(vocabulary)
+        lengths = [rows.stop - rows.start for rows in self._spans.values()]
+        self._facet_of = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        sums = documents.sum(axis=0) + self._known_counts.sum(axis=1)
+        self._rarity = 1 / np.concatenate([weights.background(sums[rows]) for rows in self._spans.values()])
+        self._smoothing, self._background, _ = np.array(list(map(weights.trust, self._spans)), np.float32).T.copy()
+        self.strengths = weights.strengths(vocabulary, sums[:, None].astype(np.float32), weigh_terms)
+
+    def grow(self, count: int, sweeps: int) -> None:
+        """Seed `count` new clusters with the first documents, and let all documents find their place."""
+        clusters = np.full(self.documents.shape[0], -1)
+        clusters[:count] = self.settled + np.arange(count)
+        self.assign(clusters)
+        for sweep in range(sweeps):
+            self._sweep(_HEAT if sweep < sweeps - 2 else 0.0)
+            if sweep % 3 == 2:
+                self._reweigh()
+
+    def merge(self, least: int, alike: float = -np.inf, probes: sparse.csr_array | None = None) -> None:
+        """Merge in stages, with sweeps between, until `least` clusters are left or no two are `alike`."""
+        while (count := len(self.sizes)) > least:
+            goal = max(least, self.settled + int((count - self.settled) * _KEPT_PER_STAGE))
+            merged = _link(self.similarity(probes), self.totals.sum(axis=0), goal, alike, self.settled)
+            if merged.max() + 1 == count:
+                return
+            self.assign(merged[self.clusters])
+            self.settle()
+
+    def keep(self, stays: np.ndarray) -> None:
+        """Dissolve the other clusters. Their documents join those that stay."""
+        self.assign(np.where(stays, np.cumsum(stays) - 1, -1)[self.clusters])
+        self.settle()
+
+    def settle(self) -> None:
+        self._reweigh()
+        self._sweep(0.0)
+        self._sweep(0.0)
+
+    def assign(self, clusters: np.ndarray) -> None:
+        self.clusters = clusters.astype(np.int32)
+        members = membership(clusters, max(self.settled, clusters.max() + 1))
+        self.counts = (self.documents.T @ members).toarray(order="C")
+        self.sizes = members.sum(axis=0)
+        self.counts[:, : self.settled] += self._known_counts
+        self.sizes[: self.settled] += self._known_sizes
+        self.totals = np.array([self.counts[rows].sum(axis=0) for rows in self._spans.values()])
+
+    def scores(self, documents: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
+        """Log likelihood ratios in every cluster, with each document left out of its own."""
+        scores = np.empty((len(clusters), len(self.sizes)), np.float32)
+        self._run(documents, clusters.astype(np.int32), 0.0, scores)
+        return scores
+
+    def similarity(self, probes: sparse.csr_array | None = None) -> np.ndarray:
+        """The correlation of clusters' scores: two are alike if the same documents suit them.
+
+        `probes` stand in for the documents of the settled clusters.
+        """
+        most = _PROBED_CELLS // len(self.sizes)
+        documents, clusters = self.documents[:most], self.clusters[:most]
+        if probes is not None:
+            documents = sparse.vstack([documents, probes], "csr")
+            clusters = np.append(clusters, np.full(probes.shape[0], -1))
+        scores = self.scores(documents, clusters) / np.sqrt(np.maximum(documents @ self.strengths, 1))[:, None]
+        scores -= scores.mean(axis=1, keepdims=True)
+        scores -= scores.mean(axis=0)
+        scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-9)
+        return (scores.T @ scores).astype(np.float64)
+
+    def _reweigh(self) -> None:
+        self.strengths = weights.strengths(self.vocabulary, self.counts, self._weigh_terms)
+
+    def _sweep(self, heat: float) -> None:
+        self._run(self.documents, self.clusters, heat, np.empty((0, 0), np.float32))
+
+    def _run(self, documents: sparse.csr_array, clusters: np.ndarray, heat: float, scores: np.ndarray) -> None:
+        terms, priors = (self._facet_of, self._rarity, self.strengths), (self._smoothing, self._background)
+        tallies, draws = (self.counts, self.totals, self.sizes), self._random.random(len(clusters))
+        kernels.reassign(csr_arrays(documents), terms, priors, tallies, clusters, heat, draws, scores)
+
+
+def membership(clusters: np.ndarray, count: int) -> sparse.csr_array:
+    """Documents x clusters. A document whose cluster is -1 has an empty row."""
+    placed = np.flatnonzero(clusters >= 0)
+    return sparse.csr_array((np.ones(len(placed), np.float32), (placed, clusters[placed])), (len(clusters), count))
+
+
+def _link(similarity: np.ndarray, masses: np.ndarray, goal: int, alike: float, settled: int) -> np.ndarray:
+    """Average linkage that prefers to merge light clusters. Gives each cluster's new number."""
+    numbers, masses = np.arange(len(masses)), masses.astype(np.float64)
+    allowed = np.triu(np.ones_like(similarity, bool), 1)
+    allowed[:settled, :settled] = False
+    for _ in range(len(masses) - goal):
+        lightness = masses**-_SIZE_POWER
+        costs = np.where(allowed & (similarity > alike), (1 - similarity) / (lightness[:, None] + lightness), np.inf)
+        keeper, joiner = np.unravel_index(costs.argmin(), costs.shape)
+        if costs[keeper, joiner] == np.inf:
+            break
+        pair = [keeper, joiner]
+        similarity[keeper] = similarity[:, keeper] = np.average(similarity[pair], 0, masses[pair])
+        masses[keeper] += masses[joiner]
+        allowed[joiner] = allowed[:, joiner] = False
+        numbers[numbers == joiner] = keeper
+    return np.unique(numbers, return_inverse=True)[1]

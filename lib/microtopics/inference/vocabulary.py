@@ -1,0 +1,44 @@
+"""Which terms a model holds."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from microtopics.errors import UserError
+from microtopics.inference import facets
+from microtopics.inference.settings import ModelSettings
+
+MOST_CELLS = 100_000_000
+_FEW_DOCUMENTS = 100
+_RAREST_SHARE = 5e-6
+
+
+class Survey(NamedTuple):
+    documents: int
+    entries: int  # distinct terms, summed over documents
+    keys: pa.Array  # the commonest first
+    frequencies: np.ndarray  # documents per key
+
+
+def choose_vocabulary(survey: Survey, settings: ModelSettings, keep_rare: bool = True) -> pa.Array:
+    """The keys worth learning, sorted. With `keep_rare`, a corpus too small or varied to repeat itself keeps all."""
+    is_time = facets.within(survey.keys, facets.TIME)
+    frequent = survey.frequencies >= max(settings.min_documents, _RAREST_SHARE * survey.documents)
+    repeats = (frequent & facets.within(survey.keys, facets.CONTENT)).any()
+    if keep_rare and (survey.documents < _FEW_DOCUMENTS or not repeats):
+        frequent[:] = True
+    terms = survey.keys.filter(frequent & ~is_time)
+    # A post may borrow any word of a page.
+    borrowable = facets.keyed(facets.SOCIAL, facets.terms_of(terms.filter(facets.within(terms, facets.AUXILIARY))))
+    terms = pa.concat_arrays([terms, borrowable]).unique()[: settings.max_terms]
+    return pa.concat_arrays([terms, survey.keys.filter(is_time)]).sort()
+
+
+def check_size(rows: int, topics: int) -> None:
+    if rows * topics > MOST_CELLS:
+        raise UserError(
+            f"{rows:,} terms by {topics:,} topics make a model of {rows * topics * 4 / 1e6:,.0f} MB, and each task "
+            f"can hold {MOST_CELLS * 4 / 1e6:,.0f} MB. Lower --topics, or set model.max_terms below "
+            f"{MOST_CELLS // topics:,}."
+        )
