@@ -26,6 +26,7 @@ analyzer = analyzer_for(TextSettings())
         ("AI in the UK: fire research bill", ["ai", "uk", "fire", "research", "bill"]),
         ("the mayor’s plan doesn't work", ["mayor", "plan", "work"]),
         ("RT @desk: storm hits the coa…", ["@desk", "storm", "hit"]),
+        ("RT @desk: storm hits the coa ...", ["@desk", "storm", "hit"]),
         ("wave👋🏽 heart❤️beat 1️⃣ ℹ️", ["wave", "heart", "beat"]),
         ("write to someone@mail.example", ["write"]),
         ("Hay un sismo muy fuerte en la costa", ["sismo", "fuert", "costa"]),
@@ -53,6 +54,7 @@ def test_terms(text, terms):
         ("https://a.example/?id=1&amp;utm_medium=x&copy=2#top", ["https://a.example/?id=1&copy=2"]),
         ("详见http://t.example/Ab1的内容", ["http://t.example/Ab1"]),
         ("www.a.example/", ["http://www.a.example"]),
+        ("RT @a: http://t http://t.c http://t.co/ http://t.co/Ab1 http://t.co/Ab1cdefg ...", []),
         ("cut https://t.example/Ab…", []),
     ],
 )

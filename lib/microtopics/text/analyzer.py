@@ -1,6 +1,6 @@
 """Many texts at once. Python reads each distinct chunk once; Arrow and NumPy do the rest."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice, repeat
 from typing import NamedTuple
@@ -54,7 +54,7 @@ class Analyzer:
     def analyze(self, texts: Texts) -> Analysis:
         if len(self._chunk_ids) > _REMEMBERED_CHUNKS:
             self._forget()
-        per_text = pc.utf8_split_whitespace(_with_plain_weibo(texts))
+        per_text = pc.utf8_split_whitespace(_own_words(texts))
         size, chunks = len(per_text), per_text.flatten()
         text_of_chunk = pc.list_parent_indices(per_text).to_numpy()
         encoded = chunks.dictionary_encode()
@@ -142,17 +142,22 @@ def is_plain(terms: pa.Array) -> pa.BooleanArray:
     return pc.invert(pc.or_(pc.starts_with(terms, "#"), pc.starts_with(terms, "@")))
 
 
-def _with_plain_weibo(texts: Texts) -> pa.Array:
+def _own_words(texts: Texts) -> pa.Array:
+    """The rules that span spaces: Weibo's conventions, and the half word that ends an old-style retweet."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
-    array = pc.fill_null(
-        texts.cast(pa.string()) if isinstance(texts, pa.Array) else pa.array(texts, pa.string()), ""
-    )
-    marked = pc.match_substring_regex(array, _WEIBO_MARKS)
-    if not marked.true_count:
-        return array
-    plain = [weibo.plain_form(text) for text in array.filter(marked).to_pylist()]
-    return pc.replace_with_mask(array, marked, pa.array(plain, pa.string()))
+    array = texts.cast(pa.string()) if isinstance(texts, pa.Array) else pa.array(texts, pa.string())
+    array = array.fill_null("")
+    array = _rewritten(array, pc.match_substring_regex(array, _WEIBO_MARKS), weibo.plain_form)
+    is_cut = pc.and_(pc.starts_with(array, "RT @"), pc.ends_with(array, " ..."))
+    return _rewritten(array, is_cut, lambda text: text.removesuffix(" ...") + "…")
+
+
+def _rewritten(texts: pa.Array, chosen: pa.BooleanArray, rewrite: Callable[[str], str]) -> pa.Array:
+    if not chosen.true_count:
+        return texts
+    rewritten = [rewrite(text) for text in texts.filter(chosen).to_pylist()]
+    return pc.replace_with_mask(texts, chosen, pa.array(rewritten, pa.string()))
 
 
 def _extended(array: pa.Array, values: Sequence[object]) -> pa.Array:

@@ -3,7 +3,8 @@
 import re
 
 LINK = re.compile(r"(?:https?://|(?<![A-Za-z0-9@.])www\.)[^\s<>\"…“”\u2e80-\U0010ffff]*…?", re.IGNORECASE)
-PLAIN_LINK = r"^https?://[a-z0-9.-]+/[A-Za-z0-9/_-]*[A-Za-z0-9]$"  # canonical as it stands
+PLAIN_LINK = r"^https?://[a-z0-9-]+\.[a-z0-9.-]+/[A-Za-z0-9/_-]{6,}[A-Za-z0-9]$"  # canonical as it stands
+_CUT_LINK = re.compile(r".*…|https?://(?:[a-z]*\.?[a-z]?|t\.co/?\w{0,6})")
 _PARTS = re.compile(r"(https?)://([^/?#\s]+)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE)
 _TRACKING = re.compile(
     r"utm_\w+|ns_\w+|mc_[ce]id|_hs(enc|mi)|(fb|g|d|ms|y|tw|tt)clid|[gw]braid|igsh(id)?|ref_(src|url)|"
@@ -41,9 +42,7 @@ def canonical_url(url: str) -> str | None:
 
 def written_link(match: str) -> str | None:
     """The canonical form of a link as it stands in a sentence; None for one that was cut short."""
-    if match.endswith("…"):
-        return None
     link = match.rstrip(".,;:!?'’*")
     while link[-1:] in (")", "]") and link.count(link[-1]) > link.count("(" if link[-1] == ")" else "["):
         link = link[:-1].rstrip(".,;:!?'’*")
-    return canonical_url(link)
+    return None if _CUT_LINK.fullmatch(link) else canonical_url(link)
