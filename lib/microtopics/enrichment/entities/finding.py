@@ -92,7 +92,7 @@ def _tag(
         tags = {p: _names(chunks, settings) for p, chunks in zip(sample, tagger.tag(sample, progress), strict=True)}
         if settings.tag_everything and not is_everything:
             done = texts.sparkSession.createDataFrame(pa.table({"passage": sample}))
-            rest = _passages(texts).select("passage").distinct().join(done, "passage", "left_anti")
+            rest = passage_rows(texts).select("passage").distinct().join(done, "passage", "left_anti")
             more_tags = tagger.tag_frame(hold(rest), hold, progress)
     knowledge = _Knowledge(learn_names(tags, known)[:MOST_NAMES], tags, more_tags)
     if is_everything or settings.tag_everything:
@@ -109,10 +109,10 @@ def _pool(texts: DataFrame, budget: int) -> tuple[list[str], bool]:
     [(characters,)] = texts.select(F.sum(F.length("text"))).collect()
     share = max(_POOL_CHARACTERS, 2 * budget * LONGEST_PASSAGE) / (characters or 1)
     drawn = texts if share >= 1 else texts.where(F.pmod(F.xxhash64("text"), F.lit(_LOTS)) < share * _LOTS)
-    return sorted(set(_passages(drawn).toArrow()["passage"].to_pylist())), share >= 1
+    return sorted(set(passage_rows(drawn).toArrow()["passage"].to_pylist())), share >= 1
 
 
-def _passages(texts: DataFrame) -> DataFrame:
+def passage_rows(texts: DataFrame) -> DataFrame:
     """A row for each passage: the other columns, with `passage` in place of `text`."""
 
     def split(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -141,10 +141,11 @@ def _entities(texts: DataFrame, knowledge: _Knowledge, settings: EntitySettings)
 
     if more_tags is not None:
         tagged = F.collect_list(F.struct("passage", "chunks")).alias("tagged")
-        texts = texts.join(_passages(texts).join(more_tags, "passage").groupBy(key).agg(tagged), key, "left")
+        texts = texts.join(passage_rows(texts).join(more_tags, "passage").groupBy(key).agg(tagged), key, "left")
     schema = schemas.struct(texts.select(key).schema, found=schemas.ENTITIES)
     return texts.mapInArrow(find, schema).select(key, F.inline("found"))
 
 
 def _names(chunks: Iterable[Chunk], settings: EntitySettings) -> list[Name]:
-    return [name for label, words in chunks if all(name := Name(settings.type_of(label), trimmed(words)))]
+    sure = (chunk for chunk in chunks if chunk.confidence >= settings.confidence)
+    return [name for chunk in sure if all(name := Name(settings.type_of(chunk.label), trimmed(chunk.words)))]

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from microtopics.errors import UserError
 
-DEFAULT_MODEL = "dslim/distilbert-NER"
+DEFAULT_MODEL = "dslim/bert-base-NER"
 ANNOTATORS = {"bert": "BertForTokenClassification", "distilbert": "DistilBertForTokenClassification"}
 
 _EXTRA = ("huggingface_hub", "onnx", "safetensors")

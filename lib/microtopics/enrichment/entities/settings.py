@@ -20,10 +20,12 @@ class EntitySettings(Settings):
     """A Hugging Face model, a Spark NLP pipeline's name, a folder, or "default" (--ner)."""
     types: dict[str, str] = Field(default_factory=dict)
     """Types for the model's labels, beside the usual three: {MISC = "other"}. An empty type drops a label."""
-    budget: int = Field(8000, ge=1, le=200_000)
+    budget: int = Field(10_000, ge=1, le=200_000)
     """Most passages that the model tags in one run. A passage is a post, or 500 characters of a page."""
     tag_everything: bool = False
     """Tag every passage with the model, however many there are."""
+    confidence: float = Field(0.8, ge=0, le=1)
+    """A name that the model gives a lower probability is dropped."""
     consistency: float = Field(0.5, gt=0, le=1)
     """A name is looked for in other texts if the model tagged at least this share of its uses."""
     names: dict[str, tuple[str, ...]] = Field(default_factory=dict)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from functools import reduce
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -19,13 +19,18 @@ from microtopics.errors import UserError
 from microtopics.progress import Progress, silent
 from microtopics.session import Hold
 
-Chunk = tuple[str, str]
-"""The model's label, and the words that it covers."""
+
+class Chunk(NamedTuple):
+    label: str
+    words: str
+    confidence: float
+
 
 TAGGED = schemas.struct(passage=schemas.STRING, chunks=schemas.STRING)  # chunks as JSON
 
 # BERT's own words: Spark NLP shows the model only the first such word of each token.
-_WORD = r"\p{IsHan}|[\p{L}\p{M}\p{N}&&[^\p{IsHan}]]+|\S"
+_ALONE = r"[\p{IsHan}\p{P}\p{S}]"
+_BETWEEN_WORDS = rf"\s+|(?<={_ALONE})|(?={_ALONE})"
 _WINDOW = 512
 _PASSAGES_PER_TASK = 250
 _PASSAGES_HELD_AT_ONCE = 50_000
@@ -35,15 +40,15 @@ class Tagger:
     def __init__(self, jvm: Jvm, model: Model, settings: EntitySettings) -> None:
         self._jvm = jvm
         try:
-            self._stages = self._load(model)
+            self.stages = self._load(model)
             [found] = self.tag([settings.probe])
         except (Py4JJavaError, CapturedException) as error:
             cause = str(getattr(error, "java_exception", error)).splitlines()[0][:300]
             raise UserError(
                 f"Spark NLP cannot run --ner {settings.model} ({cause}). Check the model, or use plain --ner."
             ) from None
-        if not any(settings.type_of(label) for label, _ in found):
-            labels = ", ".join(sorted({label for label, _ in found})) or "none"
+        if not any(settings.type_of(chunk.label) for chunk in found):
+            labels = ", ".join(sorted({chunk.label for chunk in found})) or "none"
             raise UserError(
                 f"--ner {settings.model} finds no name in {settings.probe!r} (its labels there: {labels}). "
                 "If the model works, give its labels in entities.types, or a sentence in entities.probe."
@@ -82,36 +87,36 @@ class Tagger:
 
     def _annotated(self, passages: Any) -> Any:
         frame = passages.withColumn("text", passages.col("passage"))
-        for stage in self._stages:
+        for stage in self.stages:
             frame = stage.transform(frame)
         columns = json.loads(frame.schema().json())["fields"]
         chunked = [column["name"] for column in columns if column["metadata"].get("annotatorType") == "chunk"]
         if not chunked:
             raise UserError("The pipeline given to --ner yields no chunks. End it with a NerConverter.")
-        chunks = f"transform(`{chunked[-1]}`, c -> array(coalesce(c.metadata['entity'], ''), c.result))"
-        return self._select(frame, "passage", f"to_json({chunks}) AS chunks")
+        chunk = "array(nvl(c.metadata['entity'], ''), c.result, nvl(c.metadata['confidence'], '1'))"
+        return self._select(frame, "passage", f"to_json(transform(`{chunked[-1]}`, c -> {chunk})) AS chunks")
 
     def _load(self, model: Model) -> list[Any]:
         if isinstance(model, SavedPipeline):
             return [self._jvm.view.org.apache.spark.ml.PipelineModel.load(f"file:{model.folder}")]
         if isinstance(model, PretrainedPipeline):
             return [self._nlp().pretrained.PretrainedPipeline(model.name, model.language).model()]
-        return self.classifier_stages(model)
+        return self._classifier_stages(model)
 
-    def classifier_stages(self, model: Classifier) -> list[Any]:
+    def _classifier_stages(self, model: Classifier) -> list[Any]:
         def wired(stage: Any, inputs: str, output: str) -> Any:
             return stage.setInputCols(self._sequence(inputs.split())).setOutputCol(output)
 
         nlp = self._nlp()
         documents = nlp.DocumentAssembler().setInputCol("text").setOutputCol("document")
-        tokenizer = wired(nlp.annotators.Tokenizer(), "document", "token").setTargetPattern(_WORD)
+        tokenizer = wired(nlp.annotators.RegexTokenizer(), "document", "token").setPattern(_BETWEEN_WORDS)
         annotator = getattr(nlp.annotators.classifier.dl, model.annotator)
         classifier = annotator.loadSavedModel(f"file:{model.folder}", self._jvm.session)
         # One at a time, so that nothing is padded and no passage's rounding depends on another's.
         classifier.setCaseSensitive(model.is_cased).setMaxSentenceLength(_WINDOW).setBatchSize(1)
         return [
             documents,
-            tokenizer.fit(documents.transform(self._select(self._row(), "'' AS text"))),
+            tokenizer,
             wired(classifier, "document token", "label"),
             wired(nlp.annotators.ner.NerConverter(), "document token label", "chunk"),
         ]
@@ -133,4 +138,4 @@ class Tagger:
 
 
 def read_chunks(written: str) -> list[Chunk]:
-    return [(label, words) for label, words in json.loads(written)]
+    return [Chunk(label, words, float(confidence)) for label, words, confidence in json.loads(written)]
