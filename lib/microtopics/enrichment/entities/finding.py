@@ -22,6 +22,7 @@ from microtopics.text.sampling import choose_sample
 MOST_NAMES = 300_000
 _POOL_CHARACTERS = 30_000_000  # the sample is chosen from this much text, on the driver
 _LOTS = 1 << 30
+_TALLIES = "spelling string, type string, entity string, tagged long, seen long"
 
 
 class Found(NamedTuple):
@@ -61,7 +62,7 @@ def find_entities(
     return Found(
         post_entities=_entities(post_texts, knowledge, settings),
         page_entities=_entities(page_texts, knowledge, settings),
-        names=posts.sparkSession.createDataFrame(rows, schemas.ENTITY_NAMES),
+        names=schemas.conform(posts.sparkSession.createDataFrame(rows, _TALLIES), schemas.ENTITY_NAMES),
         summary=summary,
     )
 
@@ -72,7 +73,7 @@ def match_entities(posts: DataFrame, known: DataFrame | None, settings: EntitySe
 
 
 def _tallies(known: DataFrame | None) -> list[Tally]:
-    return [] if known is None else [Tally(**row) for row in known.toArrow().to_pylist()]
+    return [] if known is None else [Tally(**row) for row in known.select(*Tally._fields).toArrow().to_pylist()]
 
 
 def _tag(
