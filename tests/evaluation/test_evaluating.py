@@ -65,14 +65,16 @@ def test_clusterers_share_one_bounded_sample(study, labels, monkeypatch):
 
 
 def test_a_sweep_tests_its_seeds_and_too_few_topics_score_worse(study, labels):
-    found = study(study="sweep", models="mftm", topic_counts=[8, 2], seeds=[1, 2]).sweep(labels)
+    asked = study(study="sweep", models="mftm", topic_counts=[8, 2, 2000], seeds=[1, 2])
+    found = asked.sweep(labels)
+    assert asked.notes[-1].startswith("Left out mftm with 2000 topics")
     assert list(found["topics"]) == [2, 8] and found["nmi"].is_monotonic_increasing
     assert found["nmi_sd"].notna().all()
 
 
 def test_ablations_cover_what_the_input_has():
     def names(present):
-        model = ModelSettings(hashtag_weight=0.5, auxiliary=True)
+        model = ModelSettings(hashtag_weight=0.5, weigh_terms=False, start="random")
         return [change.name for change in ablations(present, model, EnrichmentSettings(), [10, 30])]
 
     assert names(set()) == ["as configured"]
@@ -85,7 +87,8 @@ def test_ablations_cover_what_the_input_has():
 def test_without_threads_replies_lose_their_topic(study, labels, enriched):
     bare = enriched.drop("hashtag_terms", "page_terms", "entities", "author", "day")
     words_only = schemas.conform(bare, schemas.ENRICHED)
-    found = study(lambda *_: words_only, study="ablations").ablations(labels).set_index("variant")["nmi"]
+    model = ModelSettings(weigh_terms=False, start="random")
+    found = study(lambda *_: words_only, model, study="ablations").ablations(labels).set_index("variant")["nmi"]
     assert found["as configured"] > found["no threads"] + 0.03
 
 

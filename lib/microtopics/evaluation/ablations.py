@@ -40,6 +40,10 @@ def ablations(
     present: set[str], model: ModelSettings, enrichment: EnrichmentSettings, counts: Sequence[int]
 ) -> Iterator[Ablation]:
     yield Ablation("as configured")
+    if model.weigh_terms:
+        yield Ablation("terms weighed alike", {"weigh_terms": False})
+    if model.start != "random":
+        yield Ablation("random start", {"start": "random"})
     if "pages" in present and model.auxiliary:
         yield Ablation("no page terms", {"auxiliary": False})
         for count in (count for count in counts if count != enrichment.page_terms):

@@ -18,6 +18,7 @@ _PAPER = {
     "pooling": "author_day",
     "local_step": "mean_field",
     "start": "random",
+    "weigh_terms": False,
     "hashtag_weight": 1,
     "auxiliary": True,
     "entity_types": ("person", "organization", "location"),
@@ -31,6 +32,7 @@ _PAPER = {
 _LDA = {
     "local_step": "collapsed",
     "start": "random",
+    "weigh_terms": False,
     "hashtag_weight": 0,
     "auxiliary": False,
     "entity_types": (),

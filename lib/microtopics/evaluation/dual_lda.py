@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from microtopics import schemas
 from microtopics.errors import UserError
 from microtopics.evaluation.fitted import Fit, Fitted
+from microtopics.inference.global_step import blend
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
@@ -37,7 +38,7 @@ def prepare_dual_lda(enriched: DataFrame, settings: ModelSettings, hold: Hold) -
 
     def fit(topics: int, seed: int) -> Fitted:
         start = train(of_both, settings.model_copy(update={"topics": topics, "seed": seed}))
-        model = part_topics(start, of_posts, of_pages)[0]
+        model = _part_topics(start, of_posts, of_pages)
 
         def label(posts: DataFrame, vectors: bool) -> DataFrame:
             # With its pages' terms, as MfTM has them: a bare link would otherwise get no topic.
@@ -48,8 +49,8 @@ def prepare_dual_lda(enriched: DataFrame, settings: ModelSettings, hold: Hold) -
     return fit
 
 
-def part_topics(model: TopicModel, posts: Corpus, pages: Corpus) -> tuple[TopicModel, np.ndarray]:
-    """From plain LDA on both kinds of document to Dual LDA, and which of its topics are the pages'."""
+def _part_topics(model: TopicModel, posts: Corpus, pages: Corpus) -> TopicModel:
+    """From plain LDA on both kinds of document to Dual LDA. The topics that lean to the pages become theirs."""
 
     def count(corpus: Corpus, prior: np.ndarray) -> Statistics:
         return corpus.run(LocalStep.of(replace(model, alpha=prior / model.topic_count)))[0]
@@ -60,5 +61,5 @@ def part_topics(model: TopicModel, posts: Corpus, pages: Corpus) -> tuple[TopicM
     for _ in range(_ROUNDS):
         in_posts = count(posts, np.where(is_auxiliary, _OTHER_PRIOR, _OWN_PRIOR))
         in_pages = count(pages, np.where(is_auxiliary, _OWN_PRIOR, _OTHER_PRIOR))
-        model = replace(model, counts=in_posts.counts + in_pages.counts, sizes=in_posts.sizes + in_pages.sizes)
-    return model, is_auxiliary
+        model = blend(model, in_posts.plus(in_pages), 0, 1)
+    return model

@@ -16,6 +16,7 @@ from microtopics.inference import facets
 from microtopics.inference.documents import Documents, gather
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import Corpus
+from microtopics.inference.vocabulary import choose_vocabulary
 
 MOST_ENTRIES = 1_000_000  # distinct pairs of document and term
 # Rows of `totals`: one for each facet, then the words of posts that the switch gave to each side.
@@ -44,8 +45,7 @@ def prepare_gibbs(corpus: Corpus, settings: ModelSettings, sweeps: int) -> Fit:
             f"The Gibbs sampler takes at most {MOST_ENTRIES:,} terms of documents, and these posts have "
             f"{survey.entries:,}. Give fewer posts."
         )
-    used = (survey.frequencies >= settings.min_documents) & facets.within(survey.keys, "".join(_FACETS))
-    documents = gather(corpus.sample(1, 0), survey.keys.filter(used).sort())
+    documents = gather(corpus.sample(1, 0), choose_vocabulary(survey, settings))
     return lambda topics, seed: Fitted(sample_topics(documents, topics, seed, sweeps))
 
 

@@ -34,7 +34,7 @@ class EvaluationSettings(Settings):
     """Their distances. `kl` is the symmetrised Kullback-Leibler divergence, which TF-IDF does not take."""
     radius: float | None = Field(None, gt=0)
     """The distance within which DBSCAN and the single pass join posts. Unset: the paper's values."""
-    topic_counts: Several[Annotated[int, Field(ge=1, le=5000)]] = ()
+    topic_counts: Several[Annotated[int, Field(ge=1, le=2000)]] = ()
     """The numbers of topics of the study `sweep`. Empty: a half, 1, 2 and 4 times `--topics`."""
     term_counts: Several[Annotated[int, Field(ge=1, le=1000)]] = (10, 50)
     """How many page terms and hashtag terms the study `ablations` tries, besides none and the configured."""

@@ -1,6 +1,7 @@
 """The studies. Each gives one row per variant, and notes what it scored and what it left out."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -82,8 +83,9 @@ class Studies:
         def trials(model: Model) -> Iterator[Trial]:
             fit = self._prepare(model, enriched, self.model)
             for topics in sorted(counts):
-                placed = testbed.place(fit, threads, topics, self.settings.seeds)
-                yield from ({"topics": topics, **trial} for trial in testbed.score(placed, Method()))
+                with self._if_possible(f"{model} with {topics} topics", required=topics == min(counts)):
+                    placed = testbed.place(fit, threads, topics, self.settings.seeds)
+                    yield from ({"topics": topics, **trial} for trial in testbed.score(placed, Method()))
 
         return summarise(self._for_each_model(trials), ["model"], ["topics"], ["nmi", "f"])
 
@@ -97,15 +99,10 @@ class Studies:
             if change.enrichment:
                 enriched = self.enrich(self.posts, self.enrichment.model_copy(update=change.enrichment))
             enriched = enriched.withColumns({name: F.expr(sql) for name, sql in change.columns.items()})
-            try:
+            with self._if_possible(f'"{change.name}"', required=not done):
                 fit = self._prepare("mftm", enriched, self.model.model_copy(update=change.model))
                 placed = testbed.place(fit, testbed.threads_in(enriched), self.topics, self.settings.seeds)
-            except UserError as reason:  # such as bare links, without their pages
-                if not done:
-                    raise
-                self.notes.append(f'Left out "{change.name}": {reason}')
-                continue
-            trials += [{"variant": change.name, **trial} for trial in testbed.score(placed, Method())]
+                trials += [{"variant": change.name, **trial} for trial in testbed.score(placed, Method())]
         return summarise(pd.DataFrame(trials), ["variant"], [], ["nmi", "f"])
 
     def perplexity(self) -> pd.DataFrame:
@@ -130,18 +127,23 @@ class Studies:
         return summarise(self._for_each_model(trials), ["model"], [], ["perplexity"])
 
     def _for_each_model(self, trials: Callable[[Model], Iterator[Trial]]) -> pd.DataFrame:
-        """A model that does not suit the input is an error if it was asked for, and else a note."""
         models: Sequence[Model] = self.settings.models or _DEFAULT_MODELS[self.settings.study]
         found = []
         for done, model in enumerate(models):
             self.progress(f"Evaluating {model}", done / len(models))
-            try:
+            with self._if_possible(model, required=bool(self.settings.models) or model == "mftm"):
                 found += [{"model": model, **trial} for trial in trials(model)]
-            except UserError as reason:
-                if self.settings.models or model == "mftm":
-                    raise
-                self.notes.append(f"Left out {model}: {reason}")
         return pd.DataFrame(found)
+
+    @contextmanager
+    def _if_possible(self, variant: str, required: bool) -> Iterator[None]:
+        """A variant that does not suit the input is an error if it was asked for, and else a note."""
+        try:
+            yield
+        except UserError as reason:
+            if required:
+                raise
+            self.notes.append(f"Left out {variant}: {reason}")
 
     def _testbed(self, labels: pd.DataFrame, most: int | None = None) -> tuple[DataFrame, Testbed]:
         enriched = self.enrich(self.posts, self.enrichment)
