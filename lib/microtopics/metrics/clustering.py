@@ -1,13 +1,13 @@
 """How well clusters match known labels. Labels and clusters may be any values; missing ones form one group."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-Values = Sequence[Any] | np.ndarray | pd.Series
+Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 
 
 def nmi(labels: Values, clusters: Values) -> float:

@@ -7,7 +7,7 @@ from microtopics import schemas
 from microtopics.session import Hold
 from microtopics.threads.background import survey
 from microtopics.threads.block import read_block
-from microtopics.threads.grouping import map_threads, sample_posts
+from microtopics.threads.grouping import READ_COLUMNS, map_threads, sample_posts
 from microtopics.threads.relevance import judge
 from microtopics.threads.settings import ThreadSettings
 
@@ -18,7 +18,9 @@ def clean_threads(
     members: DataFrame, settings: ThreadSettings, hold: Hold, corpus: DataFrame | None = None
 ) -> DataFrame:
     """THREAD_POSTS for `members`, which are whole threads. Term statistics come from a sample of `corpus`."""
-    sample = sample_posts(members if corpus is None else corpus, SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD)
+    if corpus is None:
+        members = corpus = hold(members.select(*READ_COLUMNS))
+    sample = sample_posts(corpus, SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD)
     if not len(sample):
         return schemas.empty(members.sparkSession, schemas.THREAD_POSTS)
     background = survey(read_block(sample))

@@ -1,6 +1,6 @@
 """Global topic detection: a start on a sample, rounds of k-means over all threads, and a topic for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -77,7 +77,7 @@ def cluster_threads(
 def _lloyd_round(threads: DataFrame, clusters: Clusters) -> Clusters:
     space, centroids, shape = clusters.space, clusters.centroids(), clusters.sums.shape
 
-    def add_up(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         total = sparse.csr_array((shape[0], shape[1] + 1))
         for batch in batches:
             bags = read_bags(pa.table(batch))
@@ -99,7 +99,7 @@ def _lloyd_round(threads: DataFrame, clusters: Clusters) -> Clusters:
 def _assign(threads: DataFrame, clusters: Clusters, topics: int) -> DataFrame:
     space, centroids, topic_of = clusters.space, clusters.centroids(), clusters.topic_numbers(topics)
 
-    def assign(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             vectors, _ = space.vectors(read_bags(pa.table(batch)))
             columns = [batch["thread_id"], topic_of[kmeans.nearest(vectors, centroids)]]

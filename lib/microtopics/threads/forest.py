@@ -1,7 +1,7 @@
 """Which thread each post belongs to, from reply links and conversation ids."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -75,6 +75,6 @@ def _next_round(nodes: DataFrame, tasks: int) -> DataFrame:
     return met.mapInArrow(_jump, f"{_NODES}, stays boolean").where("stays").drop("stays")
 
 
-def _jump(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+def _jump(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     if partition := list(batches):
         yield from jump_pointers(pa.Table.from_batches(partition)).to_batches()

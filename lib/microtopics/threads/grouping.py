@@ -1,6 +1,6 @@
 """Brings whole threads to NumPy code, many at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,22 +11,15 @@ from pyspark.sql.types import StructType
 from microtopics.threads.bags import Bags, merge_posts, read_bags
 from microtopics.threads.block import read_block
 
-_COLUMNS = (
-    "id",
-    "thread_id",
-    "parent_id",
-    "author",
-    "unix_seconds(created_at) AS seconds",
-    "terms",
-    "fingerprint",
-)
+READ_COLUMNS = ("id", "thread_id", "parent_id", "author", "terms", "fingerprint", "created_at")
+_COLUMNS = (*READ_COLUMNS[:-1], "unix_seconds(created_at) AS seconds")
 _MERGED = "thread_id string, posts double, keys array<string>, counts array<float>"
 
 
 def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str) -> DataFrame:
     """Apply `work` to tables of whole threads. A task holds one Arrow batch and one thread at most."""
 
-    def apply(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def apply(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in whole_threads(batches):
             yield from work(table).to_batches()
 
@@ -59,7 +52,7 @@ def sample_threads(threads: DataFrame, most: int, seed: int) -> tuple[Bags, bool
     return bags._replace(posts=bags.posts.clip(min=1 / drawn["draw"][most].as_py())), False
 
 
-def whole_threads(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+def whole_threads(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Cut batches that are sorted by thread anew, so that no thread is split."""
     waiting: list[pa.RecordBatch] = []
     for batch in filter(len, batches):

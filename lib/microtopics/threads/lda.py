@@ -9,13 +9,13 @@ from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import Survey, train
 
-_LEAST_SHARE = 0.01
+_MOST_TOPICS, _LEAST_SHARE = 1_000, 0.01
 
 
 def fit_lda(keys: pa.Array, counts: sparse.csr_array, topics: int, seed: int) -> LocalStep:
     counts = counts[np.diff(counts.indptr) > 0]
     settings = ModelSettings(
-        topics=min(topics, counts.shape[0]),
+        topics=min(topics, counts.shape[0], _MOST_TOPICS),
         seed=seed,
         local_step="collapsed",
         time="none",

@@ -30,5 +30,5 @@ class ThreadSettings(Settings):
     """The weight of nearness in time in the similarity of two threads. Their texts weigh 1."""
     sample_threads: int = Field(30_000, ge=10, le=1_000_000)
     """The most threads that the driver holds, to start the clustering. Spark's rounds see them all."""
-    max_centroids: int = Field(1_000, ge=2, le=10_000)
+    max_centroids: int = Field(1_000, ge=2, le=5_000)
     """Agglomerative clustering first reduces more threads than this to as many k-means centroids."""

@@ -15,11 +15,9 @@ from microtopics.threads.lda import fit_lda, topic_shares
 from microtopics.threads.matrices import row_lengths, unit_rows, with_values
 from microtopics.threads.settings import ThreadSettings
 
-# A thread weighs a little less than its posts would apart, since replies repeat each other.
-POSTS_POWER = 0.75
 IDF_POWER = 0.5
 _SMALL_CORPUS = 100
-_FOCUS_PRIOR = 2.0
+_FOCUS_PRIOR = 1.0
 
 
 class Space(NamedTuple):
@@ -35,7 +33,7 @@ class Space(NamedTuple):
         counts = _damped(renumber(bags.counts, bags.keys, self.vocabulary))
         text = self._facet(counts, TERM)
         focused = with_values(text, text.data * self.focus[text.indices])
-        weights = bags.posts**POSTS_POWER * np.maximum(row_lengths(focused), 1e-3)
+        weights = bags.posts * np.maximum(row_lengths(focused), 1e-3)
         if self.lda:
             focused = topic_shares(self.lda, self.vocabulary, counts).sqrt()
         others = [self._facet(counts, facet) * weight**0.5 for facet, weight in self.facet_weights.items()]
@@ -50,7 +48,7 @@ class Space(NamedTuple):
             return self
         text = self._facet(renumber(bags.counts, bags.keys, self.vocabulary), TERM)
         uses = with_values(text, np.ones(text.nnz))
-        spread = cluster_sums(uses, bags.posts**POSTS_POWER, labels, labels.max() + 1).tocoo()
+        spread = cluster_sums(uses, bags.posts, labels, labels.max() + 1).tocoo()
         expected = (spread.sum(axis=1) / max(spread.sum(), 1))[spread.row]
         totals = spread.sum(axis=0) + _FOCUS_PRIOR
         shares = (spread.data + _FOCUS_PRIOR * expected) / totals[spread.col]
@@ -65,7 +63,7 @@ class Space(NamedTuple):
         return unit_rows(with_values(counts, counts.data * factors[counts.indices]))
 
 
-def fit_space(bags: Bags, most_keys: int, topics: int, seed: int, settings: ThreadSettings) -> Space:
+def fit_space(bags: Bags, most_keys: int, lda_topics: int, seed: int, settings: ThreadSettings) -> Space:
     threads = len(bags.posts)
     frequencies = np.bincount(bags.counts.indices, minlength=len(bags.keys))
     is_term = facets.within(bags.keys, TERM)
@@ -76,7 +74,7 @@ def fit_space(bags: Bags, most_keys: int, topics: int, seed: int, settings: Thre
     lda = None
     if settings.features == "lda" and is_term.any():
         words = vocabulary.filter(is_term)
-        lda = fit_lda(words, _damped(renumber(bags.counts, bags.keys, words)), topics, seed)
+        lda = fit_lda(words, _damped(renumber(bags.counts, bags.keys, words)), lda_topics, seed)
     weights = {AUTHOR: settings.author_weight} | dict.fromkeys(TIME, settings.time_weight / len(TIME))
     return Space(vocabulary, rarity.astype(np.float32), np.ones(len(chosen), np.float32), weights, lda)
 

@@ -14,7 +14,6 @@ from microtopics.threads.space import Space, fit_space
 
 _MOST_CELLS = 25_000_000  # of a dense matrix of keys by clusters
 _MOST_SHIPPED_ENTRIES = 2_000_000
-_FOCUSINGS = 2
 
 
 class Clusters(NamedTuple):
@@ -43,28 +42,24 @@ def find_clusters(bags: Bags, topics: int, seed: int, settings: ThreadSettings) 
     rng, threads = np.random.default_rng(seed), len(bags.posts)
     topics = min(topics, threads)
     # Too many clusters at first, so that no topic is missed for want of a seed.
-    many = max(topics, min(2 * topics + 10, threads // 2))
+    many = max(topics, min(2 * topics + 10, topics + 500, threads // 2))
     leaves = max(topics, settings.max_centroids)
     widest = max(many, leaves) if settings.clusterer == "agglomerative" and threads > leaves else many
-    space = fit_space(bags, _MOST_CELLS // widest, topics, seed, settings)
+    space = fit_space(bags, _MOST_CELLS // widest, many, seed, settings)
 
-    vectors, weights = space.vectors(bags)
-    labels = _cluster(vectors, weights, many, rng)
-    for _ in range(_FOCUSINGS):
+    def refocus(space: Space, labels: np.ndarray, count: int) -> tuple[Space, np.ndarray]:
         space = space.focused_on(bags, labels)
-        vectors, weights = space.vectors(bags)
-        labels = kmeans.refine(vectors, weights, labels, many, rng)
+        return space, kmeans.refine(*space.vectors(bags), labels, count, rng)
 
-    if settings.clusterer == "agglomerative":
-        count = min(threads, leaves)
-        labels = np.arange(threads) if threads <= leaves else _cluster(vectors, weights, leaves, rng)
+    space, labels = refocus(space, _cluster(*space.vectors(bags), many, rng), many)
+    if settings.clusterer == "kmeans":
+        merged = agglomerate(kmeans.cluster_sums(*space.vectors(bags), labels, many), topics)
+        space, labels = refocus(space, np.append(merged, -1)[labels], topics)
     else:
-        count = topics
-        labels = np.append(agglomerate(kmeans.cluster_sums(vectors, weights, labels, many), topics), -1)[labels]
-        space = space.focused_on(bags, labels)
-        vectors, weights = space.vectors(bags)
-        labels = kmeans.refine(vectors, weights, labels, topics, rng)
-    return Clusters(space, kmeans.cluster_sums(vectors, weights, labels, count), bags.posts @ one_hot(labels, count))
+        labels = np.arange(threads) if threads <= leaves else _cluster(*space.vectors(bags), leaves, rng)
+    count = max(labels.max() + 1, 1)
+    sums = kmeans.cluster_sums(*space.vectors(bags), labels, count)
+    return Clusters(space, sums, bags.posts @ one_hot(labels, count))
 
 
 def _cluster(vectors: sparse.csr_array, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
