@@ -94,7 +94,7 @@ class Testbed:
         counts = Bags.of(self._terms, documents).counts
         if not counts.nnz:
             raise UserError("TF-IDF needs words that labelled posts share. Leave it out of evaluation.models.")
-        vectors = TfidfTransformer(sublinear_tf=True).fit_transform(counts)
+        vectors = TfidfTransformer().fit_transform(counts)
         return [Placement(seed, None, vectors, documents, {}) for seed in seeds]
 
     def score(self, placements: Sequence[Placement], method: Method) -> Iterator[Trial]:
