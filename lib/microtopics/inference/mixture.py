@@ -15,7 +15,7 @@ ALIKE = 0.45  # clusters whose scores correlate more than this are one topic
 
 
 class Mixture:
-    """Clusters of documents. The first `settled` clusters are an existing model's topics, with its counts."""
+    """Clusters of documents. The first `settled` clusters are an existing model's topics, which never merge."""
 
     def __init__(
         self,
@@ -120,7 +120,7 @@ def _link(similarity: np.ndarray, masses: np.ndarray, goal: int, alike: float, s
     """Average linkage that prefers to merge light clusters. Gives each cluster's new number."""
     numbers, masses = np.arange(len(masses)), masses.astype(np.float64)
     allowed = np.triu(np.ones_like(similarity, bool), 1)
-    allowed[:settled, :settled] = False
+    allowed[:settled] = False
     for _ in range(len(masses) - goal):
         lightness = masses**-_SIZE_POWER
         costs = np.where(allowed & (similarity > alike), (1 - similarity) / (lightness[:, None] + lightness), np.inf)

@@ -25,7 +25,7 @@ def first_members(sample: sparse.csr_array, vocabulary: pa.Array, settings: Mode
     documents = sample[order] if settings.local_step == "single" else damped(sample[order])
     documents = documents @ one_row_per_word(vocabulary)
     used = np.flatnonzero(np.bincount(documents.indices) >= (1 if len(order) == sample.shape[0] else 2))
-    found = Mixture(sorted_rows(documents[:, used]), vocabulary.take(used), random, settings.weigh_terms)
+    found = Mixture(documents[:, used].sorted_indices(), vocabulary.take(used), random, settings.weigh_terms)
     if settings.topics == "auto":
         found.grow(surplus_for(len(order)), _SWEEPS)
         found.merge(MOST_AUTO_TOPICS)
@@ -53,8 +53,3 @@ def one_row_per_word(vocabulary: pa.Array) -> sparse.csr_array:
     targets = np.arange(len(vocabulary))
     targets[auxiliary] = social
     return membership(targets, len(vocabulary))
-
-
-def sorted_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    matrix.sort_indices()
-    return matrix

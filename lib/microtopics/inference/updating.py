@@ -6,19 +6,20 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from microtopics.inference import facets, mixture
+from microtopics.inference import facets
 from microtopics.inference.documents import damped
 from microtopics.inference.global_step import blend
 from microtopics.inference.local_step import LocalStep, Statistics
-from microtopics.inference.mixture import Mixture, membership
+from microtopics.inference.mixture import ALIKE, Mixture, membership
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.start import one_row_per_word, sorted_rows, surplus_for
+from microtopics.inference.start import one_row_per_word, surplus_for
 from microtopics.inference.training import Corpus, draw_sample
 from microtopics.inference.vocabulary import MOST_CELLS, choose_vocabulary
 from microtopics.progress import Progress, silent
 
-_SMALLEST_BURST, _LEAST_BURST_SHARE = 15, 0.01
+# A burst has this many documents, and either this share of the new ones or this share of a usual topic's.
+_SMALLEST_BURST, _SHARE_OF_NEW, _SHARE_OF_TOPIC = 15, 0.05, 0.25
 _LEAST_NOVELTY = 0.5  # nats per term, over the best of the old topics
 _PROBES, _MOST_EXAMINED = 4000, 30_000
 
@@ -34,7 +35,7 @@ def update(
     model = _over(model, pa.concat_arrays([model.vocabulary, arrived]).unique().sort())
     progress("Looking for new topics", 0.3)
     sample = draw_sample(corpus, survey, model.vocabulary, settings).counts
-    members = _place(model, sample, np.random.default_rng([settings.seed, run]))
+    members = _place(model, sample, survey.documents, np.random.default_rng([settings.seed, run]))
     model = _with_topics(model, members.shape[1], run)
     progress("Adding the new posts", 0.7)
     foreseen = blend(model, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
@@ -44,36 +45,43 @@ def update(
     return _within_bounds(blend(model, statistics, keep, 1))
 
 
-def _place(model: TopicModel, sample: sparse.csr_array, random: np.random.Generator) -> sparse.csr_array:
+def _place(model: TopicModel, sample: sparse.csr_array, arrived: int, random: np.random.Generator) -> sparse.csr_array:
     """Documents x topics, with a further topic for each burst."""
     order = random.permutation(sample.shape[0])[:_MOST_EXAMINED]
     words = one_row_per_word(model.vocabulary)
     documents = (sample[order] if model.settings.local_step == "single" else damped(sample[order])) @ words
-    # Content alone decides: every new post is unlike the old ones in its date.
-    used = np.flatnonzero(facets.within(model.vocabulary, facets.CONTENT))
-    documents, known = sorted_rows(documents[:, used]), (words.T @ model.counts)[used]
+    known = words.T @ model.counts
+
+    def over(rows: np.ndarray) -> Mixture:
+        chosen, vocabulary = documents[:, rows].sorted_indices(), model.vocabulary.take(rows)
+        return Mixture(chosen, vocabulary, random, model.settings.weigh_terms, (known[rows], model.sizes))
+
+    # Content alone finds bursts: every new post is unlike the old ones in its date.
+    content = np.flatnonzero(facets.within(model.vocabulary, facets.CONTENT))
     clusters = np.full(sample.shape[0], -1)
-    if not documents.nnz:
+    if not documents[:, content].nnz:
         return membership(clusters, model.topic_count)
-    found = Mixture(documents, model.vocabulary.take(used), random, model.settings.weigh_terms, (known, model.sizes))
-    room = max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
+    found, room = over(content), max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
     found.grow(min(room, len(order) // _SMALLEST_BURST, surplus_for(len(order)) // 4), sweeps=9)
-    found.merge(model.topic_count, mixture.ALIKE, _probes(known, model.sizes, documents, random))
-    while len(found.sizes) > found.settled and not (is_burst := _bursts(found)).all():
-        found.keep(is_burst)
-    clusters[order] = found.clusters
-    return membership(clusters, len(found.sizes))
+    found.merge(model.topic_count, ALIKE, _probes(known[content], model.sizes, found.documents, random))
+    share = min(_SHARE_OF_NEW, _SHARE_OF_TOPIC * np.median(model.sizes) / arrived)
+    while not (stays := _old_or_burst(found, max(_SMALLEST_BURST, share * len(order)))).all():
+        found.keep(stays)
+    settled = over(np.arange(len(model.vocabulary)))
+    settled.assign(found.clusters)
+    settled.settle()
+    clusters[order] = settled.clusters
+    return membership(clusters, len(settled.sizes))
 
 
-def _bursts(found: Mixture) -> np.ndarray:
-    """Which clusters stay: the old topics, and those that are large and that no old topic explains."""
+def _old_or_burst(found: Mixture, smallest: float) -> np.ndarray:
+    """True for the old topics, and for the large clusters that no old topic explains."""
     scores = found.scores(found.documents, found.clusters)
     gains = scores[np.arange(len(scores)), found.clusters] - scores[:, : found.settled].max(axis=1)
-    novelty = np.bincount(found.clusters, gains) / np.maximum(
-        np.bincount(found.clusters, found.documents @ found.strengths), 1e-9
-    )
-    is_large = found.sizes >= max(_SMALLEST_BURST, _LEAST_BURST_SHARE * len(scores))
-    return (np.arange(len(is_large)) < found.settled) | (is_large & (novelty > _LEAST_NOVELTY))
+    needed = _LEAST_NOVELTY * (found.documents @ found.strengths)
+    stays = (found.sizes >= smallest) & (np.bincount(found.clusters, gains - needed, len(found.sizes)) > 0)
+    stays[: found.settled] = True
+    return stays
 
 
 def _probes(
