@@ -5,7 +5,7 @@ import pytest
 
 from microtopics.threads.background import survey
 from microtopics.threads.block import HOUR, read_block
-from microtopics.threads.relevance import judge
+from microtopics.threads.relevance import calibrate, judge
 from microtopics.threads.settings import ThreadSettings
 
 FOREIGN = [f"t1w{word}" for word in range(5)]
@@ -22,7 +22,8 @@ def judged(planted, as_table):
 
     def run(*extra, rows=None, **settings):
         block = read_block(as_table([*(planted(posts=20) if rows is None else rows), *extra]))
-        relevance, kept = judge(block, survey(block), ThreadSettings(**settings))
+        background = survey(block)
+        relevance, kept = judge(block, background, calibrate(block, background, ThreadSettings(**settings)))
         assert np.isfinite(relevance).all()
         return dict(zip(block.ids.to_pylist(), relevance, strict=True)), set(block.ids.filter(~kept).to_pylist())
 
@@ -106,6 +107,27 @@ def test_cycles_and_threads_without_any_word_end_well(judged, similarity):
     relevance, dropped = judged(rows=rows, similarity=similarity)
     assert len(relevance) == 4
     assert not dropped
+
+
+def test_text_pasted_into_many_threads_is_dropped(judged):
+    pasted = [reply(f"ad{n}", SPAM, f"{n % 4}-{n}", thread_id=f"{n % 4}-{n}", fingerprint=7) for n in range(12)]
+    assert judged(*pasted)[1] == {post["id"] for post in pasted}
+
+
+def test_similar_threads_vouch_for_words_that_a_thread_has_not_used(judged, planted):
+    head = reply("0-0", ["t0w0", "t0w1"], None)
+    extra = head, reply("related", ["t0w5", "t0w6", "t0w7"]), reply("foreign", FOREIGN[:3])
+    relevance, _ = judged(*extra, rows=planted(posts=20)[20:])
+    assert relevance["related"] > relevance["foreign"] + 1
+
+
+def test_the_threshold_is_stricter_in_a_noisy_corpus(planted, as_table):
+    def threshold(strays):
+        extra = [reply(f"stray{n}", FOREIGN, f"0-{n}", thread_id=f"0-{n}") for n in range(strays)]
+        block = read_block(as_table(planted() + extra))
+        return calibrate(block, survey(block), ThreadSettings()).least_relevance
+
+    assert (threshold(0), threshold(12)) == (-2, -1)
 
 
 def test_a_thread_scores_the_same_in_any_order_and_company(planted, as_table):

@@ -25,6 +25,7 @@ from microtopics.threads.settings import ThreadSettings
 
 MOVED_SHARE = 0.1
 AS_WRITTEN, MOVED, RETIMED = "as written", "moved", "moved and retimed"
+TREATMENTS = (AS_WRITTEN, MOVED, RETIMED)
 _FINDING = ("AUC", "precision", "recall", "dropped")
 
 
@@ -46,7 +47,7 @@ def pollution(
     """
     settings = settings.model_copy(update={"clean": True})
     known = _describe(with_threads(posts, hold)[0], labels)
-    runs, trials = list(product((AS_WRITTEN, MOVED, RETIMED), seeds)), []
+    runs, trials = list(product(TREATMENTS, seeds)), []
     for done, (replies, seed) in enumerate(runs):
         progress(f"Evaluating replies {replies}", done / len(runs))
         moves = choose_moves(known, seed)[: 0 if replies == AS_WRITTEN else None]

@@ -8,7 +8,7 @@ from microtopics.session import Hold
 from microtopics.threads.background import survey
 from microtopics.threads.block import read_block
 from microtopics.threads.grouping import READ_COLUMNS, map_threads, sample_posts
-from microtopics.threads.relevance import judge
+from microtopics.threads.relevance import calibrate, judge
 from microtopics.threads.settings import ThreadSettings
 
 SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD = 100_000, 1_000
@@ -23,7 +23,9 @@ def clean_threads(
     sample = sample_posts(corpus, SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD)
     if not len(sample):
         return schemas.empty(members.sparkSession, schemas.THREAD_POSTS)
-    background = survey(read_block(sample))
+    sampled = read_block(sample)
+    background = survey(sampled)
+    settings = calibrate(sampled, background, settings)
 
     def clean(posts: pa.Table) -> pa.Table:
         block = read_block(posts)

@@ -18,6 +18,18 @@ _NO_COINCIDENCE = 4  # a text of this many terms that is in several threads was 
 _LENGTH_POWER = 0.4  # a post's words are not independent witnesses
 _PRESUMPTION = 1.0  # the log odds that a post is on topic, before its words are read
 _AFTER_AN_HOUR, _FROM_PARENT = 0.5, 0.15  # what these ties count for, against the others
+_PLAINLY_OFF, _DOUBTFUL = -2.0, -1.0
+_PLAIN_SHARES = (0.002, 0.015)  # about those of real threads, and of threads in which a tenth is foreign
+
+
+def calibrate(sample: Block, background: Background, settings: ThreadSettings) -> ThreadSettings:
+    """Settle an `auto` threshold. The more replies are plainly off topic, the likelier a doubtful one is too."""
+    if settings.least_relevance != "auto":
+        return settings
+    relevance, _ = judge(sample, background, settings)
+    plain_share = np.sum(relevance < _PLAINLY_OFF) / max(np.sum(~sample.is_head), 1)
+    threshold = np.interp(plain_share, _PLAIN_SHARES, (_PLAINLY_OFF, _DOUBTFUL))
+    return settings.model_copy(update={"least_relevance": float(threshold)})
 
 
 def judge(block: Block, background: Background, settings: ThreadSettings) -> tuple[np.ndarray, np.ndarray]:
@@ -28,7 +40,7 @@ def judge(block: Block, background: Background, settings: ThreadSettings) -> tup
         on_topic = relevance > 1e-9
     else:
         relevance = _log_odds(block, background, writer, settings)
-        on_topic = relevance >= settings.least_relevance
+        on_topic = relevance >= (_PLAINLY_OFF if settings.least_relevance == "auto" else settings.least_relevance)
     # Nothing is more on topic than the post that set it.
     starts = np.flatnonzero(np.diff(block.thread, prepend=-1))
     relevance[block.is_head] = np.maximum.reduceat(relevance, starts)

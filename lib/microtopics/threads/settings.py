@@ -1,6 +1,6 @@
 """Settings of thread cleaning and of topic detection on threads."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -18,8 +18,8 @@ class ThreadSettings(Settings):
     """What it gains when its author wrote another post on topic in the thread; half after more than an hour."""
     hour_bonus: float = Field(0.75, ge=0, le=100)
     """What it loses when the rest of the thread was silent for an hour before and after it."""
-    least_relevance: float = Field(-1.5, le=0)
-    """Under `likelihood`, a reply with less relevance is not kept."""
+    least_relevance: Annotated[float, Field(le=0)] | Literal["auto"] = "auto"
+    """Under `likelihood`, a reply with less is not kept. `auto` is from -2 in clean threads to -1 in noisy ones."""
     features: Literal["tfidf", "lda"] = "tfidf"
     """How `microtopics threads` describes a thread's text."""
     clusterer: Literal["kmeans", "agglomerative"] = "kmeans"
