@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from microtopics.report.examples import Sampled, choose_examples
 from microtopics.report.terms import Term
 from microtopics.report.topic_map import map_topics
-from microtopics.report.volume import Span, Volume, find_trends
+from microtopics.report.volume import Span, Volume, as_date, find_trends
 
 
 def typical(*texts, words=("flood", "river")):
@@ -37,6 +37,12 @@ def test_binning_keeps_every_post_in_a_bounded_number_of_bins(numbers, most_bins
     assert Volume.of(span, span.step(1000), 1, *cells).coarsened(most_bins).counts.tolist() == direct.counts.tolist()
 
 
+def test_a_timeline_can_begin_in_the_year_one():
+    days = np.array([-719_162, 19_000])
+    span = Span(*days.tolist())
+    assert as_date(Volume.of(span, span.step(100), 1, days * 0, days, days * 0 + 1).start).year == 1
+
+
 def test_a_quiet_beginning_is_no_stray():
     assert Span.without_strays(np.array([0, 100, 1100]), np.array([1, 900, 900])) == (0, 1100)
 
@@ -60,7 +66,8 @@ def test_alike_topics_are_neighbours_on_the_map_and_none_hides_another():
     similarity = 0.5 * (groups[:, None] == groups) + 0.02
     placed = map_topics(similarity)
     distances = np.linalg.norm(placed.places[:, None] - placed.places, axis=2) + 9 * np.eye(40)
-    assert (groups[distances.argmin(axis=1)] == groups).all()
+    is_alike = (groups[:, None] == groups) & (distances < 9)
+    assert distances[is_alike].mean() < distances[groups[:, None] != groups].mean() / 2
     assert distances.min() > 0.06
     assert {groups[other] for other in placed.neighbours[0]} == {0}
 

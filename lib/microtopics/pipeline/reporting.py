@@ -126,7 +126,7 @@ def _rejects(read: Read) -> dict[str, int]:
     """The commonest reasons, then all others as one."""
     reasons = read("rejects").selectExpr("left(coalesce(reason, ''), 200) AS reason").rollup("reason").count()
     rows = reasons.orderBy(F.desc("count"), F.asc_nulls_first("reason")).limit(_REASONS + 1).collect()
-    found = dict(rows[1:])
+    found = {row["reason"]: row["count"] for row in rows[1:]}
     if rows and (others := rows[0]["count"] - sum(found.values())):
         found["other reasons"] = others
     return found

@@ -10,7 +10,6 @@ from microtopics.report.data import Examples, Link, Post
 from microtopics.report.terms import Term
 
 _HASHTAGS = 12
-_CANDIDATES = 150
 _TELLING_WORDS = 15
 _MOST_OVERLAP = 0.5
 _LINKS = re.compile(r"https?://\S+")
@@ -61,7 +60,7 @@ def _commonest(counts: Mapping[str, int], n: int) -> list[tuple[str, int]]:
 
 
 def _by_typicality(sample: Sequence[Sampled], words: Sequence[Term]) -> list[Sampled]:
-    """Probabilities crowd near 1, so among the likely posts, prefer those that say the leading words."""
+    """Probabilities crowd near 1, so they count together with how much a post says of the leading words."""
     worth = [(term.word.casefold(), 1 / (rank + 4)) for rank, term in enumerate(words)]
 
     def typicality(post: Sampled) -> tuple[bool, float, float]:
@@ -71,8 +70,7 @@ def _by_typicality(sample: Sequence[Sampled], words: Sequence[Term]) -> list[Sam
         padding = len(text.encode()) + 120 + 30 * len(post.hashtags)
         return post.fits, post.probability * said / padding**0.5, post.probability
 
-    likely = sorted(sample, key=lambda post: (post.fits, round(post.probability, 2)), reverse=True)
-    return sorted(likely[:_CANDIDATES], key=typicality, reverse=True)
+    return sorted(sample, key=typicality, reverse=True)
 
 
 def _distinct(posts: Iterable[Sampled], n: int) -> list[Post]:

@@ -22,7 +22,7 @@ _INK, _MUTED, _LINE, _REST, _SMALL_TOPIC = "#1c2330", "#5d6878", "#e3e6eb", "#c5
 _FONT = "Inter, system-ui, sans-serif"
 _DAY = 86_400_000
 TIMELINE_BINS = 180
-_MOST_BARS, _MOST_SIZES, _ROW_HEIGHT = 200, 40, 26
+_FEWEST_DAYS, _MOST_BARS, _MOST_SIZES, _ROW_HEIGHT = 10, 200, 40, 26
 
 
 def colour(row: int) -> str:
@@ -99,16 +99,16 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
 
 
 def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
-    """A circle per topic, larger with more posts, and a line to each of the topics most like it."""
+    """A circle per topic, larger with more posts, and lines between the topics most alike."""
     shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
-    widest = min(54, 230 / np.sqrt(len(shown)))
-    diameters = [round(17 + (widest - 17) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
+    widest = np.clip(280 / np.sqrt(len(shown)), 28, 54)
+    diameters = [round(19 + (widest - 19) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
     common = {"type": "scatter", "x": across, "y": up, "cliponaxis": False}
     circles = {
         **common,
         "mode": "markers+text",
         "text": [str(topic.topic) for topic in shown],
-        "textfont": {"color": "white", "size": 10},
+        "textfont": {"color": "white", "size": 10 if len(shown) <= 100 else 8},
         "marker": {"size": diameters, "color": [colour(row) for row in range(len(shown))], "opacity": 1},
         "hovertext": [f"{_label(topic)}<br>{topic.posts:,} posts" for topic in shown],
         "hoverinfo": "text",
@@ -163,7 +163,7 @@ def _bars(series: Volume, posts: np.ndarray, heights: np.ndarray, floors: np.nda
     used = np.flatnonzero(posts)
     return {
         "type": "bar",
-        "x": [as_date(series.start + series.step * index).isoformat() for index in used],
+        "x": [as_date(series.start + series.step * index).isoformat() for index in used.tolist()],
         "y": heights[used].tolist(),
         "base": floors[used].tolist(),
         "width": 0.9 * series.step * _DAY,
@@ -177,7 +177,13 @@ def _fill(shade: str) -> dict[str, Any]:
 
 
 def _lines(placed: TopicMap) -> dict[str, Any]:
-    pairs = {(min(row, other), max(row, other)) for row, near in enumerate(placed.neighbours) for other in near}
+    # Only to the nearest, and between mutual neighbours: a broad topic is a neighbour of all.
+    pairs = {
+        (min(row, other), max(row, other))
+        for row, near in enumerate(placed.neighbours)
+        for other in near
+        if other == near[0] or row in placed.neighbours[other]
+    }
     ends = [end for pair in sorted(pairs) for end in (*pair, None)]  # None lifts the pen
     x, y = ([None if end is None else axis[end] for end in ends] for axis in placed.places.T.tolist())
     line = {"color": "#d5dae2", "width": 1}
@@ -211,14 +217,22 @@ def _axis(**more: Any) -> dict[str, Any]:
 
 
 def _count_axis() -> dict[str, Any]:
-    return _axis(showgrid=True, rangemode="tozero", nticks=4, tickformat=",~r", ticklabelstandoff=4)
+    return _axis(
+        showgrid=True,
+        rangemode="tozero",
+        autorangeoptions={"include": 3},
+        nticks=4,
+        tickformat=",~r",
+        ticklabelstandoff=4,
+    )
 
 
 def _time_axis(series: Volume) -> dict[str, Any]:
-    edges = series.start - series.step / 2, series.span.last + 1 - series.step / 2
+    margin = max(0, _FEWEST_DAYS - series.span.days) / 2  # or two bars would fill the chart
+    edges = series.start - series.step / 2 - margin, series.span.last + 1 - series.step / 2 + margin
     axis = _axis(type="date", fixedrange=False, range=[edge * _DAY for edge in edges], showline=True, linecolor=_REST)
-    if series.span.days <= 14:  # or the ticks would fall on hours
-        axis |= {"dtick": _DAY * (1 + series.span.days // 5), "tickformat": "%-d %b"}
+    if series.span.days <= _FEWEST_DAYS:  # or the ticks could fall on hours
+        axis |= {"dtick": 2 * _DAY, "tickformat": "%-d %b"}
     return axis | {"tickangle": 0}
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import json
+import re
 from datetime import date
 from functools import cache
 from typing import Any
@@ -18,6 +19,7 @@ from microtopics.report.terms import FACETS
 from microtopics.report.volume import as_date
 
 _LONGEST_WORD = 60
+_ENTITY = re.compile(r"&#?\w+;")
 
 
 def render_report(data: ReportData) -> str:
@@ -139,9 +141,10 @@ def _post(post: Post) -> dict[str, Any]:
 
 
 def _quoted(post: Post) -> dict[str, Any]:
-    byline = (post.author and inert.one_line(post.author), post.day and _day(post.day))
+    byline = (post.author and inert.one_line(post.author), _day(post.day) if post.day else None)
     # Exports leave "&amp;" in the text. What is decoded here is escaped again where it is shown.
-    return {"text": inert.one_line(html.unescape(post.text)), "by": " · ".join(filter(None, byline))}
+    text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), post.text)
+    return {"text": inert.one_line(text), "by": " · ".join(filter(None, byline))}
 
 
 def _link(link: Link) -> dict[str, Any] | None:

@@ -1,13 +1,13 @@
 """Posts over time, in a bounded number of bins, and what rose in the last days."""
 
-from datetime import date, timedelta
+from datetime import date
 from typing import NamedTuple, Self
 
 import numpy as np
 
-EPOCH = date(1970, 1, 1)
 RECENT_DAYS, EARLIER_WINDOWS = 7, 4
 
+_EPOCH = date(1970, 1, 1)
 _STRAY_SHARE, _NEAR_DAYS = 0.005, 30
 _FEWEST_POSTS, _LEAST_FACTOR, _LEAST_DEVIATIONS = 10, 1.5, 3
 _NEW_SHARE = 0.8
@@ -107,4 +107,4 @@ def find_trends(daily: Volume, sizes: np.ndarray) -> Trends | None:
 
 
 def as_date(day: int) -> date:
-    return EPOCH + timedelta(days=int(day))
+    return date.fromordinal(max(1, _EPOCH.toordinal() + day))  # a first bin can begin before the year 1
