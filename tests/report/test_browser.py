@@ -72,8 +72,10 @@ def test_a_topic_can_be_chosen_from_the_list_the_trends_and_the_charts(opened, d
 
     page.click("#rising >> text=eclipse")
     expect(heading).to_contain_text("eclipse")
+    page.click("nav >> text=Overview")
     page.locator("#map .trace:last-child .point").nth(1).click(force=True)
     expect(heading).to_contain_text("match, goal")
+    page.click("nav >> text=Overview")
     page.locator("#timeline .trace").nth(1).locator(".point").nth(10).click(force=True)
     expect(heading).to_contain_text("flood, river")
 
@@ -114,6 +116,7 @@ def test_a_hostile_post_is_inert(opened, data, hostile):
     page = opened(render_report(data).replace("Content-Security-Policy", "No-Policy", 1))
     page.click("#topic-list button:last-child")
     page.click("#hashtag-list button:last-child")
+    page.click("nav >> text=Overview")
     page.locator("#map .trace:last-child .point").last.hover(force=True)
     expect(page.locator("#map .hovertext")).to_contain_text("<img src=x.png")
     for place in ("#card h3", "#card blockquote p", "#card .link a", "#threads .dropped p", ".reasons"):

@@ -33,8 +33,8 @@ def gather_hashtags(read: Read) -> list[Hashtag]:
     for hashtag, usage in usages.items():
         total = sum(usage.values())
         days = [HashtagDay(as_date(day), usage[day], words[hashtag, day]) for day in busiest[hashtag]]
-        if not any(day.words for day in days):  # terms were scored without time, or there are none
-            days = [HashtagDay(None, total, words[hashtag, None])] if words[hashtag, None] else []
+        days.append(HashtagDay(None, total, words[hashtag, None]))  # where terms were scored without time
+        days = [day for day in days if day.words]
         sigma, from_urls = recency.get(hashtag, (None, False))
         days_used = len(usage.keys() - {None})
         hashtags.append(Hashtag(hashtag, total, sigma, from_urls, _volume(usage), days, days_used))

@@ -103,7 +103,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
     widest = np.clip(280 / np.sqrt(len(shown)), 28, 54)
     diameters = [round(19 + (widest - 19) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
-    common = {"type": "scatter", "x": across, "y": up, "cliponaxis": False}
+    common = {"type": "scatter", "x": across, "y": up}
     circles = {
         **common,
         "mode": "markers+text",
@@ -127,9 +127,9 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     return _figure(
         [_lines(placed), words, circles],
         height=max(_timeline_height(min(len(shown), len(_PALETTE))), 260 + 4 * len(shown)),
-        xaxis={**hidden, "range": [0, 1]},
-        yaxis={**hidden, "range": [0, 1]},
-        margin={"l": 44, "r": 44, "t": 30, "b": 48},
+        xaxis={**hidden, "range": [-0.1, 1.1]},
+        yaxis={**hidden, "range": [-0.14, 1.1]},
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
     )
 
 

@@ -40,7 +40,7 @@ def _embedded(similarity: np.ndarray) -> np.ndarray:
 
 def _spread(places: np.ndarray) -> np.ndarray:
     """Fill the unit square, and push apart the topics that would hide each other."""
-    room = min(0.17, 0.8 / np.sqrt(len(places)))
+    room = min(0.22, 0.8 / np.sqrt(len(places)))
     for _ in range(_STEPS // 2):
         places = _in_unit_square(places)
         push = np.maximum(room / np.sqrt(_squared_distances(places) + 1e-12) - 1, 0) / 4

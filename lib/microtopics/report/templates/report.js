@@ -29,11 +29,12 @@
 
   function drawMap(target) {
     const figure = structuredClone(charts.map);
-    const { height, margin } = figure.layout;
+    const { height, xaxis, yaxis } = figure.layout;
     const [, words, circles] = figure.data;
     const scale = Math.min(1, Math.sqrt((target.clientWidth * height) / circles.x.length / 9000));
     for (const { marker } of [words, circles]) marker.size = marker.size.map((size) => 15 + (size - 15) * scale);
-    placeLabels(words, circles.marker.size, target.clientWidth - margin.l - margin.r, height - margin.t - margin.b);
+    const units = ({ range }) => range[1] - range[0];
+    placeLabels(words, circles.marker.size, target.clientWidth / units(xaxis), height / units(yaxis));
     return draw(target, figure);
   }
 
@@ -48,7 +49,7 @@
       const reach = 3.2 * (label.length + (label.match(/[\u2e80-\uffef]/g)?.length ?? 0));
       for (const [side, [across, down]] of Object.entries(sides)) {
         const box = [x + across * (radius + reach + 3), y + down * (radius + 8), reach, 6];
-        const isInside = Math.abs(box[0] - width / 2) + reach < width / 2 + 44;
+        const isInside = Math.abs(box[0] - width / 2) + reach < 0.6 * width;
         if (isInside && !boxes.some((other) => overlap(box, other))) return boxes.push(box) && side;
       }
       words.text[row] = "";
