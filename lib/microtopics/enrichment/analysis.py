@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame
@@ -12,34 +13,36 @@ from microtopics.text.analyzer import analyzer_for
 from microtopics.text.links import canonical_url
 from microtopics.text.settings import TextSettings
 
+# A link that the export gives in full says nothing in its shortened form.
+WRITTEN_TEXT = "IF(size(short_urls) > 0, aggregate(short_urls, text, (rest, link) -> replace(rest, link, ' ')), text)"
+
 
 def analyse_posts(posts: DataFrame, settings: TextSettings, timezone: str = "UTC") -> DataFrame:
     """READ_POSTS to POSTS, with every post as its own thread."""
 
-    def analyse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            analysis = analyzer_for(settings).analyze(batch["text"])
-            links = [analysis.urls, _canonical(batch["urls"]), _canonical(batch["short_urls"])]
-            yield pa.RecordBatch.from_arrays(
-                [*batch.columns, analysis.terms, analysis.hashtags, *links], [*batch.schema.names, *added]
-            )
+    # Only strings cross to Python and back: whole rows and arrays take Spark several times longer.
+    def analyse(texts: pd.Series, given_urls: pd.Series) -> pd.DataFrame:
+        analysis = analyzer_for(settings).analyze(pa.array(texts, pa.string()))
+        lists = {"terms": analysis.terms, "hashtags": analysis.hashtags, "written": analysis.urls}
+        lines = pa.table({name: pc.binary_join(values, "\n") for name, values in lists.items()}).to_pandas()
+        return lines.assign(given=[urls and _canonical(urls) for urls in given_urls])
 
-    added = dict.fromkeys(
-        ["terms", "hashtags", "written_urls", "given_urls", "replaced_urls"], schemas.STRINGS
+    def listed(name: str) -> str:
+        return f"array_remove(split(coalesce(found.{name}, ''), '\\n'), '')"
+
+    found = schemas.struct(**dict.fromkeys(["terms", "hashtags", "written", "given"], schemas.STRING))
+    analysed = schemas.conform(posts, schemas.READ_POSTS).withColumn(
+        "found", F.pandas_udf(analyse, found)(F.expr(WRITTEN_TEXT), F.array_join("urls", "\n"))  # type: ignore[call-overload]
     )
-    read = schemas.conform(posts, schemas.READ_POSTS)
-    analysed = read.mapInArrow(analyse, schemas.struct(schemas.READ_POSTS, **added)).withColumns(
-        {
-            "urls": F.array_union(
-                F.array_compact("given_urls"), F.array_except("written_urls", "replaced_urls")
-            ),
-            "hashtags": F.array_distinct("hashtags"),
-            "day": _day(F.col("created_at"), timezone),
-            "thread_id": F.col("id"),
-            "fingerprint": _fingerprint(F.col("terms")),
-        }
-    )
-    return schemas.conform(analysed, schemas.POSTS)
+    columns = {
+        "terms": F.expr(listed("terms")),
+        "hashtags": F.expr(f"array_distinct({listed('hashtags')})"),
+        "urls": F.expr(f"array_union({listed('given')}, {listed('written')})"),
+        "day": _day(F.col("created_at"), timezone),
+        "thread_id": F.col("id"),
+        "fingerprint": _fingerprint(F.col("found.terms")),
+    }
+    return schemas.conform(analysed.withColumns(columns), schemas.POSTS)
 
 
 def count_words(texts: DataFrame, settings: TextSettings) -> DataFrame:
@@ -56,11 +59,8 @@ def count_words(texts: DataFrame, settings: TextSettings) -> DataFrame:
     return partial.groupBy("term", "word").agg(F.sum("count").alias("count"))
 
 
-def _canonical(urls: pa.ListArray) -> pa.ListArray:
-    links = [url and canonical_url(url) for url in urls.flatten().to_pylist()]
-    ends = pc.cumulative_sum(pc.list_value_length(urls).fill_null(0))
-    offsets = pa.concat_arrays([pa.array([0], ends.type), ends])
-    return pa.ListArray.from_arrays(offsets, pa.array([link or None for link in links], pa.string()))
+def _canonical(urls: str) -> str:
+    return "\n".join(filter(None, map(canonical_url, urls.split("\n"))))
 
 
 def _day(time: Column, timezone: str) -> Column:
@@ -71,5 +71,5 @@ def _day(time: Column, timezone: str) -> Column:
 
 def _fingerprint(terms: Column) -> Column:
     # Without mentions, so that "RT @name: ..." is a copy, and so is one message sent to many people.
-    words = F.trim(F.regexp_replace(F.array_join(terms, " "), r"@\S+ ?", ""))
-    return F.when(words != "", F.xxhash64(words))
+    words = F.regexp_replace(F.concat(terms, F.lit("\n")), r"@.*\n", "")
+    return F.when(F.length(words) > 1, F.xxhash64(words))

@@ -28,7 +28,8 @@ _NO_DAY = -(2**30)
 _CHATTER = schemas.struct(
     hashtag=schemas.STRING, day=schemas.INT, terms=schemas.STRING, scores=ArrayType(schemas.DOUBLE)
 )
-_FREQUENCIES = schemas.struct(day=schemas.INT, terms=schemas.STRING, counts=ArrayType(schemas.INT))
+# Counts are text too: in a cell they are null beside every use, and Spark takes quadratic time over null arrays.
+_FREQUENCIES = schemas.struct(day=schemas.INT, terms=schemas.STRING, counts=schemas.STRING)
 
 
 def hashtag_uses(

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.enrichment.analysis import analyse_posts, count_words
+from microtopics.enrichment.analysis import WRITTEN_TEXT, analyse_posts, count_words
 from microtopics.errors import UserError
 from microtopics.pipeline.work import Work
 from microtopics.sources.settling import settle
@@ -82,7 +82,7 @@ def clean(work: Work) -> None:
 
 def count_spellings(work: Work) -> None:
     """Keep `words` equal to a count over the posts and pages that the store holds now."""
-    added, gone = work.new.select("text"), work.removed.select("text")
+    added, gone = (posts.selectExpr(f"{WRITTEN_TEXT} AS text") for posts in (work.new, work.removed))
     if work.new_pages is not None:
         page_text = F.concat_ws("\n", "title", "text").alias("text")
         added = added.union(work.new_pages.select(page_text))

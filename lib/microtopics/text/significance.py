@@ -28,7 +28,7 @@ def hashtag_frequencies(uses: pa.Table) -> pa.Table:
             "terms": pc.binary_join(
                 pa.ListArray.from_arrays(offsets, vocabulary.take(frequency.indices)), " "
             ),
-            "counts": pa.ListArray.from_arrays(offsets, pa.array(frequency.data, pa.int32())),
+            "counts": pc.binary_join(pa.ListArray.from_arrays(offsets, pa.array(frequency.data).cast(pa.string())), " "),
         }
     )
 
@@ -106,7 +106,7 @@ def _frequency_by_term(
     frequencies = frequencies.filter(pc.not_equal(frequencies["terms"], ""))
     row, terms = _split(frequencies["terms"])
     term = pc.index_in(terms, vocabulary).fill_null(-1).to_numpy()
-    day, counts = frequencies["day"].to_numpy()[row], pc.list_flatten(frequencies["counts"]).to_numpy()
+    day, counts = frequencies["day"].to_numpy()[row], _split(frequencies["counts"])[1].cast(pa.int32()).to_numpy()
     needed = (term >= 0) & (day >= first) & (day <= last)
     shape = (len(vocabulary), last - first + 1)
     return sparse.csr_array((counts[needed], (term[needed], day[needed] - first)), shape=shape)
