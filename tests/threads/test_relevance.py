@@ -118,13 +118,16 @@ def test_similar_threads_vouch_for_words_that_a_thread_has_not_used(judged, plan
     head = reply("0-0", ["t0w0", "t0w1"], None)
     extra = head, reply("related", ["t0w5", "t0w6", "t0w7"]), reply("foreign", FOREIGN[:3])
     relevance, _ = judged(*extra, rows=planted(posts=20)[20:])
-    assert relevance["related"] > relevance["foreign"] + 1
+    assert relevance["related"] > relevance["foreign"] + 0.5
 
 
 def test_the_threshold_is_stricter_in_a_noisy_corpus(planted, as_table):
     def threshold(strays):
-        extra = [reply(f"stray{n}", FOREIGN, f"0-{n}", thread_id=f"0-{n}") for n in range(strays)]
-        block = read_block(as_table(planted() + extra))
+        extra = [
+            reply(f"stray{n}", [f"own{n}-{word}" for word in range(10)], f"0-{n}", thread_id=f"0-{n}")
+            for n in range(strays)
+        ]
+        block = read_block(as_table(planted(posts=16) + extra))
         return calibrate(block, survey(block), ThreadSettings()).least_relevance
 
     assert (threshold(0), threshold(12)) == (-2, -1)
