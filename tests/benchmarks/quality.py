@@ -2,7 +2,8 @@
 
 usage: python tests/benchmarks/quality.py DATA [--sets NAME...] [--seeds N...]
 
-Each figure comes from a real store. Only the number of topics is given, and newsdesk's pages.
+Each figure comes from a real store. Only the number of topics is given, and newsdesk's pages. No stage before
+training uses the seed, so a set's first seed is a `run` and its others are a `train`.
 """
 
 import argparse
@@ -13,7 +14,6 @@ from typing import NamedTuple
 
 import pandas as pd
 import pyarrow.parquet as pq
-from deltalake import DeltaTable
 
 import microtopics
 from microtopics.evaluation.labels import read_labels
@@ -55,7 +55,7 @@ def inputs_of(target, data, scratch):
 
 def scores(store, labels):
     """Per batch. Posts without a topic form one cluster together."""
-    topics = DeltaTable(store / "tables" / "post_topics").to_pandas(columns=["id", "topic"])
+    topics = store.table("post_topics").select("id", "topic").toArrow().to_pandas()
     for name, batch in labels.merge(topics, on="id", how="left", validate="one_to_one").groupby("batch"):
         yield {"batch": name, "nmi": nmi(batch.label, batch.topic), "f": f_measure(batch.label, batch.topic)}
 
@@ -63,14 +63,18 @@ def scores(store, labels):
 def measure(spark, data, name, seeds):
     target, trials = TARGETS[name], []
     labels = read_labels(data / "labelled" / f"{target.source}.labels.csv")
-    for seed in seeds:
-        with tempfile.TemporaryDirectory() as folder:
-            store, pages = Path(folder, "store"), target.pages and data / target.pages
-            run = microtopics.Store(spark, store, topics=target.topics, seed=seed, pages=pages).run
-            run(*inputs_of(target, data, Path(folder)))
+    with tempfile.TemporaryDirectory() as folder:
+        location, pages = Path(folder, "store"), target.pages and data / target.pages
+        for seed in seeds:
+            if trials:
+                (store := microtopics.Store(spark, location, seed=seed)).train()
+            else:
+                store = microtopics.Store(spark, location, topics=target.topics, seed=seed, pages=pages)
+                store.run(*inputs_of(target, data, Path(folder)))
             trials += [{"set": name, "topics": target.topics, "seed": seed, **row} for row in scores(store, labels)]
     row = summarise(pd.DataFrame(trials), ["set", "topics"], [], ["nmi", "f"]).drop(columns="p")
-    print(f"{name}: NMI {row['nmi'].item():.3f}", file=sys.stderr, flush=True)
+    by_seed = pd.DataFrame(trials).groupby("seed")["nmi"].mean().round(3).to_dict()
+    print(f"{name}: NMI by seed {by_seed}", file=sys.stderr, flush=True)
     return row.assign(**{"best peer": target.best_peer, "reach": target.reach, "goal": target.goal})
 
 

@@ -1,7 +1,10 @@
 """The studies, on the demo's synthetic corpus."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
+from pyspark.sql import functions as F
 
 import microtopics as mt
 from microtopics import schemas
@@ -9,6 +12,7 @@ from microtopics.config import Config, load_config
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.evaluation import studies
 from microtopics.evaluation.ablations import ablations
+from microtopics.evaluation.contenders import settings_of
 from microtopics.evaluation.labels import read_labels
 from microtopics.evaluation.settings import EvaluationSettings
 from microtopics.inference.settings import ModelSettings
@@ -85,8 +89,8 @@ def test_ablations_cover_what_the_input_has():
 
 
 def test_without_threads_replies_lose_their_topic(study, labels, enriched):
-    bare = enriched.drop("hashtag_terms", "page_terms", "entities", "author", "day")
-    words_only = schemas.conform(bare, schemas.ENRICHED)
+    emptied = {name: F.array() for name in ("hashtag_terms", "page_terms", "entities")}
+    words_only = schemas.conform(enriched.drop("author", "day").withColumns(emptied), schemas.ENRICHED)
     model = ModelSettings(weigh_terms=False, start="random")
     found = study(lambda *_: words_only, model, study="ablations").ablations(labels).set_index("variant")["nmi"]
     assert found["as configured"] > found["no threads"] + 0.03
@@ -140,3 +144,7 @@ def test_mistakes_are_found_before_spark_starts(corpus, monkeypatch, labels, to,
 def test_a_list_may_be_written_with_commas():
     asked = load_config(None, {"evaluation.models": "gibbs, lda,gibbs", "evaluation.seeds": "4,5"}).evaluation
     assert (asked.models, asked.seeds) == (("gibbs", "lda"), (4, 5))
+
+
+def test_the_paper_model_is_that_of_the_settings_file():
+    assert settings_of("paper", ModelSettings()) == load_config(Path(__file__).parents[2] / "conf" / "paper.toml").model

@@ -12,11 +12,12 @@ from pyspark.sql import functions as F
 from microtopics import schemas
 from microtopics.errors import UserError
 from microtopics.evaluation.fitted import Fit, Fitted
+from microtopics.inference.corpus import Corpus
 from microtopics.inference.global_step import blend
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import Corpus, train
+from microtopics.inference.training import train
 from microtopics.models.corpus import SparkCorpus
 from microtopics.models.labelling import label_posts
 from microtopics.session import Hold
@@ -27,7 +28,7 @@ _ROUNDS = 5
 
 def prepare_dual_lda(enriched: DataFrame, settings: ModelSettings, hold: Hold) -> Fit:
     linked = enriched.where("size(page_terms) > 0").select(F.col("page_terms").alias("terms")).distinct()
-    named = linked.withColumn("id", F.xxhash64("terms"))
+    named = linked.withColumns({"id": F.xxhash64("terms"), "page_terms": F.array(), "entities": F.array()})
     pages = hold(schemas.conform(named, schemas.ENRICHED))
     if pages.isEmpty():
         raise UserError("Dual LDA needs linked pages. Give --pages.")

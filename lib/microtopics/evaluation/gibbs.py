@@ -13,9 +13,9 @@ from scipy import special, stats
 from microtopics.errors import UserError
 from microtopics.evaluation.fitted import Fit, Fitted, Words
 from microtopics.inference import facets
+from microtopics.inference.corpus import Corpus
 from microtopics.inference.documents import Documents, gather
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import Corpus
 from microtopics.inference.vocabulary import choose_vocabulary
 
 MOST_ENTRIES = 1_000_000  # distinct pairs of document and term
