@@ -13,7 +13,8 @@ from scipy import sparse
 from microtopics.inference import facets
 from microtopics.inference.settings import ModelSettings
 
-_LEAST_CONTEXT = 0.21
+_MENTION_WEIGHT = 0.5  # a mention is mostly an address
+_LEAST_CONTEXT = 0.21  # the share of a document's posts that an author or a time needs to count
 
 
 class Documents(NamedTuple):
@@ -25,6 +26,9 @@ class Documents(NamedTuple):
 
     def take(self, chosen: np.ndarray) -> "Documents":
         return Documents(self.keys, self.counts[chosen], self.hashes[chosen])
+
+    def sample(self, share: float, seed: int) -> "Documents":
+        return self.take(self.draws(seed, 0) < share)
 
     def over(self, vocabulary: pa.Array) -> "Documents":
         """The same documents with the vocabulary's rows as their columns, and without other terms."""
@@ -94,6 +98,8 @@ def features(
         columns = facets.rows_of(local_keys, keys)[indices.to_numpy()]
         entries = (np.ones(len(owners), np.float32), (owners.astype(np.int32), columns))
         counts = counts + sparse.csr_array(entries, counts.shape) * np.float32(weight)
+    if settings.weigh_terms:
+        counts.data[facets.marked(keys, "@")[counts.indices]] *= _MENTION_WEIGHT
     return keys, counts
 
 
@@ -104,7 +110,10 @@ def pool(
 
     def summed(weights: np.ndarray, terms: sparse.csr_array) -> sparse.csr_array:
         posts = np.arange(len(owners), dtype=np.int32)
-        return sparse.csr_array((weights, (owners.astype(np.int32), posts))) @ terms
+        return (
+            sparse.csr_array((weights, (owners.astype(np.int32), posts)), (owners.max(initial=-1) + 1, len(posts)))
+            @ terms
+        )
 
     if settings.local_step != "single":
         return summed(np.ones(len(owners)), counts).astype(np.float32).sorted_indices()

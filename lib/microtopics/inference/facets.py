@@ -26,6 +26,11 @@ def within(keys: pa.Array, facets: str) -> np.ndarray:
     return pc.match_substring_regex(keys, f"^[{facets}]").to_numpy(zero_copy_only=False)
 
 
+def marked(keys: pa.Array, mark: str) -> np.ndarray:
+    """Which keys are hashtags, for the mark `#`, or mentions, for `@`."""
+    return pc.starts_with(keys, SOCIAL + mark).to_numpy(zero_copy_only=False)
+
+
 def spans(vocabulary: pa.Array) -> dict[str, slice]:
     """The rows of each facet that a sorted vocabulary has."""
     runs = pc.run_end_encode(pc.utf8_slice_codeunits(vocabulary, 0, 1))

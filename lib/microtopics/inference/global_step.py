@@ -8,7 +8,8 @@ from microtopics.inference import facets
 from microtopics.inference.local_step import Statistics
 from microtopics.inference.model import TopicModel
 
-_SWITCH_STEPS = 12
+_SWITCH_STEPS = 10
+_NOISE = np.float32(1.5)  # standard deviations of a count
 
 
 def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: float) -> TopicModel:
@@ -27,17 +28,18 @@ def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: 
 def _split(model: TopicModel, kept: np.ndarray, added: np.ndarray) -> np.ndarray:
     """Take from `added` the posts' words that the auxiliary facet explains, and give their number by topic.
 
-    This is EM on the switch. It starts from borrowing nearly all, since borrowing nothing is a fixed point.
+    The social facet could explain any word, so the likelihood only bounds the switch. This finds that bound:
+    it starts from borrowing all, and gives back what exceeds the pages' own proportions.
     """
     social, auxiliary = facets.twins(model.vocabulary)
     if not len(social):
         return np.zeros(model.topic_count)
     words, pages = added[social], kept[auxiliary] + added[auxiliary]
     pages /= pages.sum(axis=0) + np.float32(1e-6)
-    taken = 0.9 * words * (pages > 0)
+    taken = words * (pages > 0)
     for _ in range(_SWITCH_STEPS):
-        from_pages = pages * taken.sum(axis=0)
-        taken = words * from_pages / (from_pages + (words - taken).clip(0) + 1e-6)
+        expected = pages * taken.sum(axis=0)
+        taken = np.minimum(words, expected + _NOISE * np.sqrt(expected))
     added[social] -= taken
     # The paper lets the facet learn from these words too. A topic with one page then loses its own words to it.
     if model.settings.local_step == "mean_field":

@@ -15,7 +15,7 @@ from microtopics.inference.settings import ModelSettings
 NEXT_TOPICS = 3
 NOTHING_KNOWN = "the model knows none of its words, pages, author or day"
 # Terms are not independent, so n of them count as sqrt(n), over this.
-_TEMPERATURE = 1.0
+_TEMPERATURE = 0.8
 _STRAYING = 0.1  # the chance, before its words are read, that an off-topic reply leaves its thread's topic
 
 

@@ -13,6 +13,8 @@ from microtopics.inference.documents import Documents
 from microtopics.inference.model import TopicModel
 
 _SWEEPS = {"collapsed": 4, "mean_field": 20}
+# A topic's count of a term includes that very use of it. Softened weights let the document have its say.
+_TEMPERING = np.float32(0.85)
 _CELLS_AT_ONCE = 2_000_000
 _HIDING, _CHOOSING = 1, 2
 
@@ -61,6 +63,8 @@ class LocalStep(NamedTuple):
             table, prior = weights.evidence(model), np.log(weights.shares(model))
         else:
             table, prior = weights.fold(model), model.alpha
+            if model.settings.weigh_terms:
+                table **= _TEMPERING
         return LocalStep(kind, model.vocabulary, table, prior.astype(np.float32), hidden_share)
 
     def run(self, blocks: Iterable[Documents]) -> Statistics:

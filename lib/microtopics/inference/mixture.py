@@ -2,16 +2,16 @@
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+from scipy import sparse, special
 
 from microtopics.inference import facets, kernels, weights
 from microtopics.inference.local_step import csr_arrays
 
 _HEAT = 0.7
 _KEPT_PER_STAGE = 0.7
-_SIZE_POWER = 0.3  # 1 is Ward's linkage, which evens out sizes; 0 would let one cluster swallow the rest
-_PROBED_CELLS = 4_000_000
-ALIKE = 0.45  # clusters whose scores correlate more than this are one topic
+_SURELY_ALIKE = 0.65
+_PROBED = 15_000  # documents that judge clusters
+ALIKE = 0.48  # clusters whose scores correlate more than this are one topic
 
 
 class Mixture:
@@ -57,6 +57,32 @@ class Mixture:
             self.assign(merged[self.clusters])
             self.settle()
 
+    def simplify(self) -> None:
+        """Merge for as long as documents, each left out in turn, are predicted no worse."""
+        while len(self.sizes) > 1:
+            before, clusters, strengths = self._likelihood(), self.clusters, self.strengths
+            self.merge(int(len(self.sizes) * _KEPT_PER_STAGE))
+            if self._likelihood() < before:
+                self.assign(clusters)
+                self.strengths = strengths
+                return
+
+    def revive(self) -> None:
+        """Give each cluster that no document would choose a part of the largest: those with one of its terms."""
+        documents, clusters = self.documents, self.clusters
+        chosen = (
+            self.scores(documents[:_PROBED], np.full(len(clusters[:_PROBED]), -1)) + np.log(self.sizes + 0.1)
+        ).argmax(axis=1)
+        for idle in np.setdiff1d(np.flatnonzero(np.bincount(clusters[:_PROBED])), chosen):
+            members = np.flatnonzero(clusters == np.bincount(clusters).argmax())
+            has = documents[members] > 0
+            unevenness = abs(has.sum(axis=0) - len(members) / 2) + len(members) * ~facets.within(
+                self.vocabulary, facets.CONTENT
+            )
+            if unevenness.min() < len(members) / 2:
+                clusters[members[has[:, [unevenness.argmin()]].nonzero()[0]]] = idle
+        self.assign(clusters)
+
     def keep(self, stays: np.ndarray) -> None:
         """Dissolve the other clusters. Their documents join those that stay."""
         self.assign(np.where(stays, np.cumsum(stays) - 1, -1)[self.clusters])
@@ -87,16 +113,24 @@ class Mixture:
 
         `probes` stand in for the documents of the settled clusters.
         """
-        most = _PROBED_CELLS // len(self.sizes)
-        documents, clusters = self.documents[:most], self.clusters[:most]
+        documents, clusters = self.documents[:_PROBED], self.clusters[:_PROBED]
+        placed = len(clusters)
         if probes is not None:
             documents = sparse.vstack([documents, probes], "csr")
             clusters = np.append(clusters, np.full(probes.shape[0], -1))
         scores = self.scores(documents, clusters) / np.sqrt(np.maximum(documents @ self.strengths, 1))[:, None]
+        # A cluster suits its own document at least as well as others do, even if that was all it had.
+        scores[np.arange(placed), clusters[:placed]] = scores[:placed].max(axis=1)
         scores -= scores.mean(axis=1, keepdims=True)
         scores -= scores.mean(axis=0)
         scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-9)
         return (scores.T @ scores).astype(np.float64)
+
+    def _likelihood(self) -> float:
+        weighed, self.strengths = self.strengths, np.ones_like(self.strengths)
+        scores = self.scores(self.documents[:_PROBED], self.clusters[:_PROBED])
+        self.strengths = weighed
+        return float(special.logsumexp(scores, axis=1, b=self.sizes / self.sizes.sum()).sum(dtype=np.float64))
 
     def _reweigh(self) -> None:
         self.strengths = weights.strengths(self.vocabulary, self.counts, self._weigh_terms)
@@ -116,19 +150,29 @@ def membership(clusters: np.ndarray, count: int) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(placed), np.float32), (placed, clusters[placed])), (len(clusters), count))
 
 
+def _distances(similarity: np.ndarray) -> np.ndarray:
+    """How far short of being surely alike: a smooth maximum with 0."""
+    return np.logaddexp(0, 20 * (_SURELY_ALIKE - similarity))
+
+
 def _link(similarity: np.ndarray, masses: np.ndarray, goal: int, alike: float, settled: int) -> np.ndarray:
-    """Average linkage that prefers to merge light clusters. Gives each cluster's new number."""
-    numbers, masses = np.arange(len(masses)), masses.astype(np.float64)
+    """Gives each cluster's new number. Clusters that are surely alike merge first; of the others, light ones do.
+
+    Similarity alone lets one cluster swallow the rest, and Ward's linkage alone keeps large topics in pieces.
+    """
+    numbers, masses = np.arange(len(masses)), masses.astype(np.float64).clip(1e-3)
     allowed = np.triu(np.ones_like(similarity, bool), 1)
     allowed[:settled] = False
+    distances = _distances(similarity)
     for _ in range(len(masses) - goal):
-        lightness = masses**-_SIZE_POWER
-        costs = np.where(allowed & (similarity > alike), (1 - similarity) / (lightness[:, None] + lightness), np.inf)
+        lightness = 1 / masses
+        costs = np.where(allowed & (similarity > alike), distances / (lightness[:, None] + lightness), np.inf)
         keeper, joiner = np.unravel_index(costs.argmin(), costs.shape)
         if costs[keeper, joiner] == np.inf:
             break
         pair = [keeper, joiner]
         similarity[keeper] = similarity[:, keeper] = np.average(similarity[pair], 0, masses[pair])
+        distances[keeper] = distances[:, keeper] = _distances(similarity[keeper])
         masses[keeper] += masses[joiner]
         allowed[joiner] = allowed[:, joiner] = False
         numbers[numbers == joiner] = keeper

@@ -39,13 +39,13 @@ class ModelSettings(Settings):
     max_terms: int = Field(100_000, ge=10, le=10_000_000)
     """The most terms, entities and authors that a model holds; the commonest stay."""
 
-    alpha: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.03
+    alpha: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.02
     """The prior of a document's mixture of topics. The `single` step does not use it, nor the next three."""
-    eta: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.05
+    eta: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.02
     """The prior of a topic's terms."""
     rate_delay: float = Field(4.0, ge=1)
     """Small step n, counted from 0, moves the model by rho = (n + rate_delay) ^ -rate_power."""
-    rate_power: float = Field(0.45, ge=0, le=1)
+    rate_power: float = Field(0.3, ge=0, le=1)
     """See `rate_delay`."""
     sample_size: int = Field(150_000, ge=100, le=5_000_000)
     """The most documents that the driver holds for the start."""

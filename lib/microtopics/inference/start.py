@@ -11,7 +11,7 @@ from microtopics.inference.settings import ModelSettings
 
 MOST_AUTO_TOPICS = 200
 _SWEEPS = 12
-_SMALLEST_TOPIC, _LEAST_SHARE = 4, 0.001  # when the number of topics is open
+_SMALLEST_TOPIC, _LEAST_SHARE = 2, 0.001  # when the number of topics is open
 _MOST_ENTRIES = {"single": 2_000_000, "collapsed": 1_000_000, "mean_field": 1_000_000}
 _SURPLUS, _MOST_SURPLUS, _FEWEST_CLUSTERS = 4, 200, 60
 
@@ -30,11 +30,13 @@ def first_members(sample: sparse.csr_array, vocabulary: pa.Array, settings: Mode
         found.grow(surplus_for(len(order)), _SWEEPS)
         found.merge(MOST_AUTO_TOPICS)
         found.merge(1, mixture.ALIKE)
+        found.simplify()
         found.keep(found.sizes >= min(max(_SMALLEST_TOPIC, _LEAST_SHARE * len(order)), np.median(found.sizes)))
     elif settings.start == "merged":
         count = max(_FEWEST_CLUSTERS, min(_SURPLUS * settings.topics, settings.topics + _MOST_SURPLUS))
         found.grow(min(count, len(order)), _SWEEPS)
         found.merge(settings.topics)
+        found.revive()
     else:
         found.grow(settings.topics, 3 * _SWEEPS if settings.local_step == "single" else 0)
     clusters = np.full(sample.shape[0], -1)

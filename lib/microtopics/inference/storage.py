@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from importlib import metadata
 
 import numpy as np
@@ -40,12 +41,12 @@ def save_model(model: TopicModel, location: files.Location) -> None:
 
 
 def load_model(location: files.Location) -> TopicModel:
-    if not files.exists(location):
-        raise UserError(f"There is no model at {location}. Give the path of a saved model.")
     try:
         with zipfile.ZipFile(io.BytesIO(files.read_bytes(location))) as archive:
             return _read(archive, location)
-    except (zipfile.BadZipFile, IsADirectoryError, KeyError, ValueError) as error:
+    except OSError as error:
+        raise UserError(f"Cannot read the model at {location}: {error}. Give the path of a saved model.") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
         raise UserError(f"{location} is not a microtopics model, or is damaged. Train it again.") from error
 
 

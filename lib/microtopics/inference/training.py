@@ -2,13 +2,13 @@
 
 import time
 from dataclasses import replace
-from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
 from microtopics.errors import UserError
+from microtopics.inference.corpus import Corpus
 from microtopics.inference.documents import Documents, gather
 from microtopics.inference.global_step import blend
 from microtopics.inference.held_out import HeldOut
@@ -20,19 +20,8 @@ from microtopics.inference.vocabulary import Survey, check_size, choose_vocabula
 from microtopics.progress import Progress, silent
 
 _ENTRIES_PER_DOCUMENT = 40  # a sample of longer documents has fewer
-_SMALL_STEPS, _LARGEST_SMALL_BATCH = 75, 4000
+_LARGEST_SMALL_BATCH, _FEWEST_SMALL_STEPS, _PASSES_OVER_SAMPLE = 4000, 50, 3
 _LEAST_GAIN = 0.005
-
-
-class Corpus(Protocol):
-    """Documents that may be too many for one machine."""
-
-    def survey(self, most_keys: int) -> Survey: ...
-
-    def sample(self, share: float, seed: int) -> list[Documents]: ...
-
-    def run(self, step: LocalStep) -> tuple[Statistics, int, int]:
-        """The step's statistics over all documents, and the bytes sent to each task and received from all."""
 
 
 def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) -> TopicModel:
@@ -105,7 +94,7 @@ def _small_steps(model: TopicModel, sample: sparse.csr_array, documents: int) ->
     settings, size = model.settings, sample.shape[0]
     batch_size = min(size, _LARGEST_SMALL_BATCH)
     order = np.random.default_rng(settings.seed).permutation(size)
-    for number in range(_SMALL_STEPS):
+    for number in range(max(_FEWEST_SMALL_STEPS, _PASSES_OVER_SAMPLE * size // batch_size)):
         batch = sample[order[(number * batch_size + np.arange(batch_size)) % size]]
         rho = (number + settings.rate_delay) ** -settings.rate_power
         model = blend(model, LocalStep.of(model).count([batch]), 1 - rho, rho * documents / batch_size)

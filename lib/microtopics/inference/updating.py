@@ -7,6 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from microtopics.inference import facets
+from microtopics.inference.corpus import Corpus
 from microtopics.inference.documents import damped
 from microtopics.inference.global_step import blend
 from microtopics.inference.local_step import LocalStep, Statistics
@@ -14,7 +15,7 @@ from microtopics.inference.mixture import ALIKE, Mixture, membership
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.start import one_row_per_word, surplus_for
-from microtopics.inference.training import Corpus, draw_sample
+from microtopics.inference.training import draw_sample
 from microtopics.inference.vocabulary import MOST_CELLS, choose_vocabulary
 from microtopics.progress import Progress, silent
 

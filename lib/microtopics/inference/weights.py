@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import special
 
 from microtopics.inference import facets
@@ -19,9 +18,9 @@ class Trust(NamedTuple):
     strength: float  # the power of the likelihood
 
 
-WORDS, AUTHORS, TIMES = Trust(100, 0.45, 1), Trust(5, 0.3, 1.5), Trust(2, 0.15, 0.5)
+WORDS, AUTHORS, TIMES = Trust(50, 0.5, 0.8), Trust(5, 0.3, 1.25), Trust(2, 0.15, 0.4)
 HASHTAG_STRENGTH = 1.5
-_FLATTENING = 0.7  # the background is the corpus-wide counts to this power
+_FLATTENING = 0.6  # the background is the corpus-wide counts to this power
 _DOUBT = 4.0  # uses of a term, spread over all topics, that are assumed before any is seen
 
 
@@ -44,7 +43,7 @@ def strengths(vocabulary: pa.Array, counts: np.ndarray, weigh_terms: bool) -> np
         result[rows] = trust(facet).strength
         if facet in facets.CONTENT:
             result[rows] *= _information(counts[rows])
-    result[pc.starts_with(vocabulary, f"{facets.SOCIAL}#").to_numpy(zero_copy_only=False)] *= HASHTAG_STRENGTH
+    result[facets.marked(vocabulary, "#")] *= HASHTAG_STRENGTH
     return result
 
 
@@ -82,7 +81,11 @@ def evidence(model: TopicModel) -> np.ndarray:
     table = fold(model, expected=True)
     table /= (table @ shares(model))[:, None]
     np.log(table, out=table)
-    table *= strengths(model.vocabulary, model.counts, model.settings.weigh_terms)[:, None]
+    counts = model.counts
+    if model.borrowed.any():  # a borrowed word has left its social row, but tells as much as ever
+        (social, auxiliary), counts = facets.twins(model.vocabulary), counts.copy()
+        counts[social] += counts[auxiliary]
+    table *= strengths(model.vocabulary, counts, model.settings.weigh_terms)[:, None]
     return table
 
 

@@ -67,7 +67,7 @@ class SparkCorpus:
     def sample(self, share: float, seed: int) -> list[Documents]:
         def thinned(batches: Batches) -> Iterator[pa.RecordBatch]:
             for block in map(Documents.from_bytes, _contents(batches)):
-                yield _row(block.take(block.draws(seed, 0) < share).to_bytes())
+                yield _row(block.sample(share, seed).to_bytes())
 
         if share >= 1:
             return self._whole()

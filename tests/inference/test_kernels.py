@@ -1,0 +1,65 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from scipy import sparse, special
+
+from microtopics.inference import kernels, weights
+from microtopics.inference.local_step import Statistics, csr_arrays
+from microtopics.inference.mixture import Mixture
+
+TERMS, TOPICS = 40, 11
+
+
+@pytest.fixture
+def documents():
+    counts = np.random.default_rng(1).poisson(0.3, (25, TERMS)).astype(np.float32)
+    counts[3] = 0
+    counts[4] *= 0.2
+    return counts
+
+
+def reference_step(documents, table, alpha, sweeps, collapsed):
+    mixtures, counts = [], np.zeros(table.shape)
+    for document in documents.astype(float):
+        terms = np.flatnonzero(document)
+        shares = table[terms] * alpha / (table[terms] @ alpha)[:, None]
+        for _ in range(sweeps - 1):
+            pull = np.exp(special.digamma(alpha + document[terms] @ shares))
+            for i, term in enumerate(terms):
+                if collapsed:
+                    pull = alpha + document[terms] @ shares - min(document[term], 1) * shares[i]
+                shares[i] = table[term] * pull / (table[term] @ pull)
+        mixtures.append(document[terms] @ shares)
+        counts[terms] += document[terms, None] * shares * (shares > kernels.NEGLIGIBLE)
+    return np.array(mixtures), counts
+
+
+@pytest.mark.parametrize("collapsed", [True, False])
+def test_the_local_step_equals_a_numpy_reference(documents, collapsed):
+    random = np.random.default_rng(2)
+    table = random.dirichlet(np.full(TERMS, 0.5), TOPICS).T.astype(np.float32, order="C")
+    alpha, counts = random.uniform(0.05, 0.5, TOPICS).astype(np.float32), np.zeros_like(table)
+    mixtures = kernels.mix_documents(*csr_arrays(sparse.csr_array(documents)), table, alpha, 5, collapsed, counts)
+    expected_mixtures, expected_counts = reference_step(documents, table, alpha, 5, collapsed)
+    np.testing.assert_allclose(mixtures, expected_mixtures, atol=1e-4)
+    np.testing.assert_allclose(counts, expected_counts, atol=1e-4)
+
+
+def test_the_mixtures_scores_equal_a_numpy_reference_that_leaves_each_document_out(documents):
+    vocabulary, clusters = pa.array([f"s{term:02}" for term in range(TERMS)]), np.arange(len(documents)) % TOPICS
+    found = Mixture(sparse.csr_array(documents), vocabulary, np.random.default_rng(0), weigh_terms=False)
+    found.assign(clusters)
+    background, (smoothing, share, _) = weights.background(documents.sum(axis=0)), weights.WORDS
+    for d, scores in enumerate(found.scores(found.documents, clusters)):
+        others = np.delete(documents, d, 0).T @ np.eye(TOPICS)[np.delete(clusters, d)]
+        own = (others + smoothing * background[:, None]) / (others.sum(axis=0) + smoothing)
+        expected = documents[d] @ np.log((1 - share) * own / background[:, None] + share)
+        np.testing.assert_allclose(scores, expected, atol=0.006 * documents[d].sum() + 1e-6)
+
+
+def test_statistics_travel_as_the_cells_that_were_touched():
+    counts = np.zeros((5000, TOPICS), np.float32)
+    counts[7, 10] = 2.5
+    content = Statistics(counts, np.arange(TOPICS, dtype=float)).to_bytes()
+    assert len(content) < counts.nbytes / 10
+    np.testing.assert_array_equal(Statistics.from_bytes(content).counts, counts)
