@@ -3,13 +3,10 @@
 from pathlib import Path
 
 from deltalake import DeltaTable
-from pyarrow import fs
 
 
 def table(store, name):
-    path = Path(store, "tables", name)
-    disk = fs.SubTreeFileSystem(str(path), fs.LocalFileSystem())
-    return DeltaTable(path.as_uri()).to_pyarrow_table(filesystem=disk)
+    return DeltaTable(Path(store, "tables", name).as_uri()).to_pyarrow_table(engine="datafusion")
 
 
 def rows(store, name, *without):

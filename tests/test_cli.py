@@ -69,9 +69,7 @@ def test_options_win_over_the_file_and_both_over_the_store(tmp_path):
     (tmp_path / "own.toml").write_text(
         "[model]\ntopics = 5\nseed = 1\n[spark]\ndriver.memory = '8g'\nui.enabled = true"
     )
-    asked = load_config(
-        tmp_path / "own.toml", {"topics": "7", **parse_assignments(["input.timezone=Asia/Tokyo"])}
-    )
+    asked = load_config(tmp_path / "own.toml", {"topics": "7", **parse_assignments(["input.timezone=Asia/Tokyo"])})
     config = asked.over(load_config(None, {"seed": 9, "model.decay": 0.5}).lasting())
     assert (config.model.topics, config.model.seed, config.model.decay) == (7, 1, 0.5)
     assert config.input.timezone == "Asia/Tokyo"

@@ -142,15 +142,11 @@ def _validated(values: Mapping[str, Any]) -> Config:
     key = ".".join(map(str, problems[0]["loc"][:2]))
     if problems[0]["type"] == "extra_forbidden":
         known = [name for name, _ in _flat(Config().model_dump())]
-        close = [name for name in known if name.endswith("." + key.rpartition(".")[2])] or get_close_matches(
-            key, known
-        )
+        close = [name for name in known if name.endswith("." + key.rpartition(".")[2])] or get_close_matches(key, known)
         remedy = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them all."
         raise UserError(f"There is no setting {key}. {remedy}")
     same_key = [problem for problem in problems if problem["loc"][:2] == problems[0]["loc"][:2]]
-    expected = ", or ".join(
-        dict.fromkeys(problem["msg"].removeprefix("Value error, ") for problem in same_key)
-    )
+    expected = ", or ".join(dict.fromkeys(problem["msg"].removeprefix("Value error, ") for problem in same_key))
     raise UserError(
         f"The setting {key} cannot be {problems[0]['input']!r}. {expected.replace('or Input should', 'or')}."
     )

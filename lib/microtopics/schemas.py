@@ -65,9 +65,7 @@ READ_POSTS = struct(
     source=STRING,
     global_id=BOOLEAN,  # the platform keeps the id unique
     digest=LONG,  # a hash of the post as read
-    earlier_texts=ArrayType(
-        LONG
-    ),  # hashes of the texts that it replaced, so that an old export cannot revert it
+    earlier_texts=ArrayType(LONG),  # hashes of the texts that it replaced, so that an old export cannot revert it
 )
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
@@ -136,9 +134,7 @@ TOPICS = struct(
     first_run=INT,
     automatic_name=STRING,  # a `name` that differs from this is the user's, and stays
 )
-TOPIC_TERMS = struct(
-    topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE
-)
+TOPIC_TERMS = struct(topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE)
 TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE)
 POST_TOPICS = struct(
     id=STRING,

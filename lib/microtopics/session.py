@@ -29,6 +29,12 @@ DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+# For little data, compiling each query and planning it again between stages takes longer than running it.
+_WITHOUT_PLANNING = {
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+}
 _WORKER_DAEMON = {"spark.python.daemon.module": "microtopics.worker_daemon"}
 # Delta's jars ask for these, and Spark already has them.
 _IN_SPARK = (
@@ -49,7 +55,8 @@ _IN_SPARK = (
 
 def hold_in_memory(frame: DataFrame) -> DataFrame:
     """The hold for work without a store. It cuts the plan's lineage, which iterative jobs need."""
-    return frame.localCheckpoint()
+    # With columns of its own: Spark cannot join a checkpoint to a frame that shares them.
+    return frame.toDF(*frame.columns).localCheckpoint()
 
 
 def at_once(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
@@ -67,8 +74,8 @@ def parallelism(spark: SparkSession) -> int:
 def get_spark(options: Mapping[str, str] | None = None, brief: bool = False) -> SparkSession:
     """Reuse the active session, join the one that spark-submit or SPARK_REMOTE set up, or start one.
 
-    `brief` says that the work is small: the JVM then
-    skips its optimising compiler, which would cost more than it wins.
+    `brief` says that the work is small: a new session then skips the compiling and planning that would cost more
+    than they win.
     """
     with suppress(PySparkRuntimeError):
         return SparkSession.active()
@@ -126,6 +133,7 @@ def local_options(brief: bool = False) -> dict[str, str]:
         "spark.jars.packages": delta_package(),
         "spark.jars.excludes": ",".join(_IN_SPARK),
         "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
+        **(_WITHOUT_PLANNING if brief else {}),
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",

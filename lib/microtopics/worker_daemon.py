@@ -14,10 +14,12 @@ if __name__ == "__main__":
         sys.path[:] = folders
         sys.path_importer_cache.clear()
 
-    import numba  # noqa: F401
     import pandas  # noqa: F401
-    import pyarrow.compute  # noqa: F401
-    import scipy.sparse  # noqa: F401
+    from numba.core.registry import cpu_target
     from pyspark import daemon
 
+    import microtopics.inference.labels
+    import microtopics.text.significance  # noqa: F401
+
+    cpu_target.target_context.refresh()  # what Numba does before it loads its first kernel
     daemon.manager()

@@ -13,9 +13,7 @@ def model(spark, corpus):
 
 def test_the_estimator_finds_what_the_store_finds(model, built):
     def leading(terms):
-        return sorted(
-            (row["topic"], row["facet"], row["rank"], row["word"]) for row in terms if row["rank"] <= 3
-        )
+        return sorted((row["topic"], row["facet"], row["rank"], row["word"]) for row in terms if row["rank"] <= 3)
 
     assert leading(model.topic_terms().collect()) == leading(rows(built.lake.folder, "topic_terms"))
     assert all(row.words and row.location for row in model.topics().collect())

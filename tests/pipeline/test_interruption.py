@@ -13,43 +13,56 @@ from microtopics.lake.tables import Tables
 from stores import rows, versions
 
 
-def test_a_refresh_that_stops_after_any_commit_loses_and_doubles_nothing(
-    spark, built, copy, tmp_path, monkeypatch
-):
+def interrupted(spark, store, posts, monkeypatch):
+    """Refreshes the store, and gives a copy of it after each commit: what a kill there would leave."""
+    left = []
+
+    def then_copy(commit):
+        def commit_and_copy(tables, name, *arguments):
+            commit(tables, name, *arguments)
+            left.append(shutil.copytree(store, store.with_name(f"after {name}")))
+
+        return commit_and_copy
+
+    with monkeypatch.context() as patch:
+        patch.setattr(publishing, "at_once", lambda jobs: [job() for job in jobs])
+        patch.setattr(Tables, "write", then_copy(Tables.write))
+        patch.setattr(Tables, "exchange_rows", then_copy(Tables.exchange_rows))
+        mt.Store(spark, store).refresh(posts)
+    assert len(left) == sum(versions(store).values())
+    monkeypatch.setattr("psutil.pid_exists", lambda pid: False)  # the copies' locks name this process
+    for folder in left[:-1]:
+        lake = mt.Store(spark, folder).lake
+        assert {lake.version(name, lake.finished_run()) for name in SCHEMAS} == {0}
+    return left
+
+
+def assert_recovers(spark, left, undisturbed, posts):
+    mt.Store(spark, left).refresh(posts)
+    assert len(rows(left, "runs")) == 2
+    for name in SCHEMAS:
+        assert rows(left, name) == rows(undisturbed, name), (left.name, name)
+
+
+def test_a_refresh_that_stops_after_any_commit_loses_and_doubles_nothing(spark, tmp_path, monkeypatch):
+    store, first, second = tmp_path / "store", tmp_path / "1.csv", tmp_path / "2.csv"
+    first.write_text("id,text\n1,river flood rain\n2,flood rain boats\n3,goal match fans\n4,match fans stadium\n")
+    second.write_text("id,text\n5,river boats\n6,goal stadium\n")
+    mt.Store(spark, store, topics=2).run(first)
+    for left in interrupted(spark, store, second, monkeypatch):
+        assert_recovers(spark, left, store, second)
+
+
+def test_every_table_is_restored_when_only_the_runs_row_was_missing(spark, copy, tmp_path, monkeypatch):
     posts = [
         {"id": "n1", "text": "flood river https://news.example/flood/1 #flood", "locations": ["Lowford"]},
         {"id": "n2", "text": "rain sandbags", "parent_id": "0-0"},
     ]
     lines = [json.dumps({**post, "created_at": "2025-03-09T10:00:00Z"}) for post in posts]
     (tmp_path / "new.jsonl").write_text("\n".join([*lines, "{broken"]))
-    undisturbed = shutil.copytree(copy, tmp_path / "undisturbed")
-    snapshots = []
-
-    def after_each(commit):
-        def snapshotting(tables, name, *arguments):
-            commit(tables, name, *arguments)
-            snapshots.append(shutil.copytree(undisturbed, tmp_path / f"after {name}"))
-
-        return snapshotting
-
-    with monkeypatch.context() as patch:
-        # A copy of the store between two commits is what a kill there would leave, lock and scratch files too.
-        patch.setattr(publishing, "at_once", lambda jobs: [job() for job in jobs])
-        patch.setattr(Tables, "write", after_each(Tables.write))
-        patch.setattr(Tables, "exchange_rows", after_each(Tables.exchange_rows))
-        mt.Store(spark, undisturbed).refresh(tmp_path / "new.jsonl")
-    assert len(snapshots) == sum(versions(undisturbed).values()) > 10
-
-    monkeypatch.setattr("psutil.pid_exists", lambda pid: False)
-    for left in snapshots[:-1]:
-        lake = mt.Store(spark, left).lake
-        last = lake.finished_run()
-        assert [lake.version(name, last) for name in SCHEMAS] == [0] * len(SCHEMAS)
-    for left in snapshots:
-        mt.Store(spark, left).refresh(tmp_path / "new.jsonl")
-        assert len(rows(left, "runs")) == 2
-        for name in SCHEMAS:
-            assert rows(left, name) == rows(undisturbed, name), (left.name, name)
+    left = interrupted(spark, copy, tmp_path / "new.jsonl", monkeypatch)
+    assert len(left) > 12
+    assert_recovers(spark, left[-2], copy, tmp_path / "new.jsonl")
 
 
 def test_the_second_of_two_writers_is_refused(copy):
@@ -59,9 +72,7 @@ def test_the_second_of_two_writers_is_refused(copy):
 
 def test_the_lock_of_a_killed_run_needs_no_cleaning(copy):
     holder = f"from microtopics.lake.lease import Lease; Lease({str(copy / '_locks')!r}).__enter__(); print(); input()"
-    with subprocess.Popen(
-        [sys.executable, "-uc", holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-    ) as writer:
+    with subprocess.Popen([sys.executable, "-uc", holder], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         writer.stdout.readline()
         with pytest.raises(mt.UserError, match=f"process {writer.pid}"):
             mt.Store(None, copy).refresh()

@@ -24,9 +24,7 @@ def test_every_post_has_one_row_and_the_planted_topics_are_found(built, corpus):
 def test_the_tables_agree_with_each_other(built):
     folder = built.lake.folder
     labelled = [row for row in rows(folder, "post_topics") if row["topic"] is not None]
-    assert {row["topic"]: row["posts"] for row in rows(folder, "topics")} == Counter(
-        r["topic"] for r in labelled
-    )
+    assert {row["topic"]: row["posts"] for row in rows(folder, "topics")} == Counter(r["topic"] for r in labelled)
     days = {(row["topic"], row["day"]): row["posts"] for row in rows(folder, "topic_days")}
     assert days == Counter((row["topic"], row["day"]) for row in labelled)
     assert built.last_run().versions == dict.fromkeys(SCHEMAS, 0)
@@ -97,18 +95,14 @@ def test_train_keeps_the_ids_and_names_of_topics_that_correspond(spark, built, c
     main(["name", "3", "My topic", "--out", str(copy)])
     main(["train", "--out", str(copy), "--seed", "5"])
     before, after = rows(built.lake.folder, "post_topics"), rows(copy, "post_topics")
-    assert sum(old["topic"] == new["topic"] for old, new in zip(before, after, strict=True)) > 0.9 * len(
-        before
-    )
+    assert sum(old["topic"] == new["topic"] for old, new in zip(before, after, strict=True)) > 0.9 * len(before)
     assert {row["topic"]: row["name"] for row in rows(copy, "topics")}[3] == "My topic"
 
 
 def test_threads_gives_every_thread_a_topic(spark, copy):
     main(["threads", "--out", str(copy), "--topics", "6"])
     found = rows(copy, "thread_topics")
-    assert sorted(row["thread_id"] for row in found) == sorted(
-        {row["thread_id"] for row in rows(copy, "posts")}
-    )
+    assert sorted(row["thread_id"] for row in found) == sorted({row["thread_id"] for row in rows(copy, "posts")})
     assert {row["topic"] for row in found} == set(range(6))
     assert len(rows(copy, "topics")) == 8
 

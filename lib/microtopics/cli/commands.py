@@ -195,12 +195,8 @@ def prune(out: Out, config: "Config") -> None:
 def evaluate(
     inputs: Inputs,
     config: "Config",
-    labels: Annotated[
-        str | None, typer.Option(metavar="CSV", help="Columns id and label. Default: hashtags.")
-    ] = None,
-    study: Annotated[
-        str | None, typer.Option(metavar="NAME", help="What to compare; see docs/evaluation.md.")
-    ] = None,
+    labels: Annotated[str | None, typer.Option(metavar="CSV", help="Columns id and label. Default: hashtags.")] = None,
+    study: Annotated[str | None, typer.Option(metavar="NAME", help="What to compare; see docs/evaluation.md.")] = None,
     to: Annotated[str | None, typer.Option(metavar="FILE.csv", help="Also save every score.")] = None,
 ) -> None:
     """Compare models and clusterers on labelled posts, and ablate facets."""
@@ -208,9 +204,7 @@ def evaluate(
     from microtopics.pipeline.evaluating import evaluate_inputs
 
     with progress_bar() as progress:
-        table = evaluate_inputs(
-            inputs, labels, load_config(config, {"evaluation.study": study}), to, progress
-        )
+        table = evaluate_inputs(inputs, labels, load_config(config, {"evaluation.study": study}), to, progress)
     sys.stdout.write(table)
 
 

@@ -49,11 +49,7 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
         config: Config = load_config(file, assignments | options)
         command(config=config, **arguments)
 
-    own = [
-        parameter
-        for parameter in inspect.signature(command).parameters.values()
-        if parameter.name != "config"
-    ]
+    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "config"]
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
         for name, kind in _SHARED.items()
@@ -89,9 +85,7 @@ def progress_bar() -> Iterator[Progress]:
 
         def show(activity: str, done: float) -> None:
             if not console.is_terminal and activity != bar.tasks[0].description:
-                console.print(
-                    f"[{bar.tasks[0].elapsed or 0:5.0f} s] {activity}", markup=False, highlight=False
-                )
+                console.print(f"[{bar.tasks[0].elapsed or 0:5.0f} s] {activity}", markup=False, highlight=False)
             bar.update(task, description=activity, completed=done)
 
         yield show

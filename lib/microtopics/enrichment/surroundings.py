@@ -57,9 +57,7 @@ def _page_terms(posts: DataFrame, url_terms: DataFrame) -> DataFrame:
     links = posts.select("id", "created_at", "fingerprint", F.explode("urls").alias("url"))
     linked = links.join(packed_terms(url_terms, "url"), "url", "inner")
     # Equal terms mean one page under two addresses.
-    with_terms = linked.groupBy("id", "created_at", "fingerprint").agg(
-        _all_terms(distinct=True).alias("page_terms")
-    )
+    with_terms = linked.groupBy("id", "created_at", "fingerprint").agg(_all_terms(distinct=True).alias("page_terms"))
     keyed = with_terms.withColumn("content", F.xxhash64("fingerprint", "page_terms"))
     marked = mark_repeats(keyed, first_copies(keyed, "content"), "content", "repeats_its_pages")
     return marked.select("id", "page_terms", "repeats_its_pages")

@@ -70,9 +70,7 @@ class Draft:
     def replace(self, name: str, rows: DataFrame) -> None:
         self.changes[name] = Change(schemas.conform(rows, SCHEMAS[name]), whole=True)
 
-    def update(
-        self, name: str, rows: DataFrame, stale: DataFrame | None = None, within: str | None = None
-    ) -> None:
+    def update(self, name: str, rows: DataFrame, stale: DataFrame | None = None, within: str | None = None) -> None:
         """Add `rows`, in place of the stored rows that equal a row of `stale` in all its columns.
 
         `within` is an SQL condition on `stored` that all those rows meet; it spares Delta the other files.

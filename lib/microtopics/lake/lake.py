@@ -53,22 +53,23 @@ class Lake:
         run = self.last_run()
         if run is None:
             location = self.tables.location
-            raise UserError(
-                f"There is no store at {location}. Build one: microtopics run INPUT --out {location}"
-            )
+            raise UserError(f"There is no store at {location}. Build one: microtopics run INPUT --out {location}")
         return run
 
     def version(self, name: str, run: Run) -> int | None:
         if name == "runs":
             return None
         if name not in run.versions:
-            raise UserError(
-                f"There is no table {name!r}. The tables are: {', '.join(sorted(run.versions))}, runs."
-            )
+            raise UserError(f"There is no table {name!r}. The tables are: {', '.join(sorted(run.versions))}, runs.")
         return self.tables.settled_version(name, run.versions[name])
 
     def read(self, name: str, run: Run) -> "DataFrame":
         return self.tables.read(name, self.version(name, run))
+
+    def scan(self, name: str, run: Run) -> "DataFrame":
+        from microtopics.lake.draft import SCHEMAS
+
+        return self.tables.scan(name, self.version(name, run), SCHEMAS[name])
 
     def collect(self, name: str, run: Run) -> pa.Table:
         return self.tables.collect(name, self.version(name, run))
@@ -93,6 +94,4 @@ class Lake:
         return f"{self.folder}/microtopics.json"
 
     def _occupied(self, what: str) -> UserError:
-        return UserError(
-            f"{self.tables.location} is not a store, and already has {what}. Give another --out."
-        )
+        return UserError(f"{self.tables.location} is not a store, and already has {what}. Give another --out.")

@@ -33,7 +33,7 @@ def publish(tables: Tables, draft: Draft) -> dict[str, int]:
     def commit(name: str) -> int:
         change = draft.changes.get(name)
         if draft.is_first or (change and change.whole):
-            tables.write(name, draft.read(name), "overwrite")
+            tables.write(name, draft.read(name), "overwrite" if tables.exists(name) else "append")
         elif change and change.stale is not None:
             tables.exchange_rows(name, change.stale, change.rows, change.within)
         elif change:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 from pyarrow import fs
@@ -16,6 +17,7 @@ from microtopics.errors import UserError
 if TYPE_CHECKING:
     from deltalake import DeltaTable
     from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import StructType
 
 # A run publishes only with these. Any other commit, such as OPTIMIZE or a user's UPDATE, is accepted as it is.
 _RUN_OPERATIONS = re.compile(r"WRITE|MERGE|.*TABLE AS SELECT")
@@ -80,18 +82,21 @@ class Tables:
 
     def read(self, name: str, version: int | None = None) -> "DataFrame":
         reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
-        return (
-            reader.table(self._sql_name(name))
-            if self.in_catalog
-            else reader.format("delta").load(self._path(name))
-        )
+        return reader.table(self._sql_name(name)) if self.in_catalog else reader.format("delta").load(self._path(name))
+
+    def scan(self, name: str, version: int | None, schema: "StructType") -> "DataFrame":
+        """`read`, for a run's many queries: Delta starts each with a job of its own, to find the table's files."""
+        table = self._local(name, version) if self.is_local else None
+        if table is None or table.protocol().min_reader_version > 1 or table.metadata().partition_columns:
+            return self.read(name, version)
+        paths = [unquote(path) for path in pa.table(table.get_add_actions())["path"].to_pylist()]
+        return self.spark.read.schema(schema).parquet(*(files.literal(f"{self._path(name)}/{path}") for path in paths))
 
     def collect(self, name: str, version: int | None = None) -> pa.Table:
         """A small table, whole."""
         if not self.is_local:
             return self.read(name, version).toArrow()
-        disk = fs.SubTreeFileSystem(self._path(name), fs.LocalFileSystem())
-        return self._local(name, version).to_pyarrow_table(filesystem=disk)
+        return self._local(name, version).to_pyarrow_table(engine="datafusion")
 
     def version(self, name: str) -> int:
         if self.is_local:
@@ -157,9 +162,7 @@ class Tables:
         before = self.spark.conf.get(guard, "true") or "true"
         self.spark.conf.set(guard, "false")
         try:
-            at_once(
-                partial(self.spark.sql, f"VACUUM {self._sql_name(name)} RETAIN 0 HOURS") for name in names
-            )
+            at_once(partial(self.spark.sql, f"VACUUM {self._sql_name(name)} RETAIN 0 HOURS") for name in names)
         finally:
             self.spark.conf.set(guard, before)
 

@@ -21,7 +21,7 @@ from microtopics.models.training import fit_model
 from microtopics.pipeline import arrivals, describing
 from microtopics.pipeline.inputs import Input, Inputs
 from microtopics.pipeline.modelling import for_training
-from microtopics.pipeline.stages import ENRICHING, run_stages
+from microtopics.pipeline.stages import enrich_posts
 from microtopics.pipeline.work import Work
 from microtopics.session import get_spark
 from microtopics.sources.pages import frame_pages
@@ -66,14 +66,12 @@ def enrich(
         Inputs(None, settings, settings, {}).pages(spark, work.hold) if given is None else frame_pages(given)
     )
     arrivals.admit_posts(work, _as_posts(posts, settings))
-    run_stages(work, ENRICHING)
+    enrich_posts(work)
     enriched = for_training(work, work.new, with_chatter=True)
     if "pages" not in work.holds:
         return enriched
     # Only read to spell the auxiliary terms; otherwise Spark drops the join.
-    links = work.new.select("id", F.explode("urls").alias("url")).join(
-        work.draft.read("pages"), "url", "inner"
-    )
+    links = work.new.select("id", F.explode("urls").alias("url")).join(work.draft.read("pages"), "url", "inner")
     first_page = F.concat_ws("\n", "title", "text")
     one_each = links.groupBy("url").agg(F.min("id").alias("id"), F.min(first_page).alias("page"))
     texts = one_each.groupBy("id").agg(F.array_join(F.collect_list("page"), "\n").alias("page_text"))
@@ -114,9 +112,7 @@ class MfTMModel:
         """One row per topic: its name, its share of the training documents, and each facet's leading words."""
         model, terms = self.arrays, describing.topic_terms(self.arrays)
         sizes = dict(zip(model.topic_ids.tolist(), model.sizes.round().astype(int).tolist(), strict=True))
-        topics = describing.topics(model, terms, sizes, {}).select(
-            ["topic", "name", "share", "auxiliary_share"]
-        )
+        topics = describing.topics(model, terms, sizes, {}).select(["topic", "name", "share", "auxiliary_share"])
         for facet in dict.fromkeys(terms["facet"].to_pylist()):
             leading = terms.filter((pc.field("facet") == facet) & (pc.field("rank") <= _LEADING_WORDS))
             lists = leading.group_by("topic", use_threads=False).aggregate([("word", "list")])
@@ -141,11 +137,7 @@ class MfTMModel:
 
 def _as_posts(posts: DataFrame, config: Config) -> DataFrame:
     is_read = set(schemas.POSTS.names) <= set(posts.columns)
-    return (
-        schemas.conform(posts, schemas.POSTS)
-        if is_read
-        else read_posts(posts.sparkSession, posts, config=config)
-    )
+    return schemas.conform(posts, schemas.POSTS) if is_read else read_posts(posts.sparkSession, posts, config=config)
 
 
 def _as_enriched(posts: DataFrame, config: Config) -> DataFrame:

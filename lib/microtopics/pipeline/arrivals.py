@@ -86,9 +86,7 @@ def count_spellings(work: Work) -> None:
     if work.new_pages is not None:
         page_text = F.concat_ws("\n", "title", "text").alias("text")
         added = added.union(work.new_pages.select(page_text))
-        gone = gone.union(
-            work.draft.stored("pages").join(work.new_pages, "url", "left_semi").select(page_text)
-        )
+        gone = gone.union(work.draft.stored("pages").join(work.new_pages, "url", "left_semi").select(page_text))
     elif not work.posts_changed:
         return
     words = count_words(added, work.config.text)

@@ -121,9 +121,7 @@ def _link(theme: _Theme, number: int) -> str:
 
 def _page(theme: _Theme, number: int, chance: random.Random) -> dict[str, str]:
     title = " ".join(dict.fromkeys(_words(theme.chatter, 2, chance) + _words(theme.articles, 3, chance)))
-    words = (
-        _words(theme.articles, 50, chance) + _words(theme.chatter, 6, chance) + chance.choices(_FILLERS, k=20)
-    )
+    words = _words(theme.articles, 50, chance) + _words(theme.chatter, 6, chance) + chance.choices(_FILLERS, k=20)
     return {
         "url": _link(theme, number),
         "title": title.capitalize(),
@@ -147,9 +145,7 @@ def _conversation(theme: _Theme, name: str, chance: random.Random) -> list[dict[
         on_topic = " ".join(dict.fromkeys(_words(theme.chatter, 3, chance)))
         text = chance.choices([on_topic, chance.choice(_REACTIONS), chance.choice(_SPAM)], [6, 3, 0.5])[0]
         time += timedelta(minutes=chance.randint(1, 90))
-        thread.append(
-            _post(theme, f"{name}-{number}", chance.choice(thread)["id"], time, text, [[], [], []], chance)
-        )
+        thread.append(_post(theme, f"{name}-{number}", chance.choice(thread)["id"], time, text, [[], [], []], chance))
     return thread
 
 

@@ -56,9 +56,7 @@ def topics(
 ) -> pa.Table:
     names, total = automatic_names(terms), max(sum(sizes.values()), 1)
     rows = []
-    for topic, first_run, share in zip(
-        model.topic_ids.tolist(), model.first_run, model.auxiliary_share, strict=True
-    ):
+    for topic, first_run, share in zip(model.topic_ids.tolist(), model.first_run, model.auxiliary_share, strict=True):
         automatic = names.get(topic, f"topic {topic}")
         rows.append(
             {

@@ -25,9 +25,7 @@ def check_target(target: str, inputs: Sequence[str]) -> None:
         if not all(source.name.endswith(PurePath(target).name) for source in existing):
             raise UserError(f"--to {target} is a folder. Name a file.")
         if {source.name for source in existing} & {source.name for name in inputs for source in expand(name)}:
-            raise UserError(
-                f"--to {target} is one of the inputs, and would be overwritten. Name another file."
-            )
+            raise UserError(f"--to {target} is one of the inputs, and would be overwritten. Name another file.")
 
 
 def write_file(rows: DataFrame, target: str) -> None:

@@ -13,14 +13,12 @@ from microtopics.enrichment.hashtag_terms import (
     wanted_days,
 )
 from microtopics.enrichment.recency import hashtag_days, hashtag_recency, shared_links, url_variance
-from microtopics.enrichment.repeats import first_copies, mark_repeats
+from microtopics.enrichment.repeats import mark_repeats
 from microtopics.pipeline.work import Work
 
 
 def measure_links(work: Work) -> None:
-    if "links" in work.holds and (
-        work.posts_changed or work.new_pages is not None or "url-variance" in work.redo
-    ):
+    if "links" in work.holds and (work.posts_changed or work.new_pages is not None or "url-variance" in work.redo):
         work.draft.replace("url_variance", work.hold(url_variance(_links(work))))
 
 
@@ -45,7 +43,7 @@ def score_hashtag_terms(work: Work) -> None:
     if days == set():
         return
     recency = draft.read("hashtag_recency")
-    uses = hashtag_uses(mark_repeats(draft.read("posts"), copies(work)), recency, settings, days)
+    uses = hashtag_uses(mark_repeats(draft.read("posts"), work.first_copies()), recency, settings, days)
     work.chatter = work.hold(hashtag_chatter(uses, recency.count(), settings.hashtag_terms, work.hold))
     if days is None:
         draft.replace("hashtag_terms", ranked_terms(work.chatter))
@@ -54,21 +52,13 @@ def score_hashtag_terms(work: Work) -> None:
         draft.update("hashtag_terms", ranked_terms(work.chatter), work.hold(stale.distinct()), _around(days))
 
 
-def copies(work: Work) -> DataFrame:
-    if work.first_copies is None:
-        work.first_copies = work.hold(first_copies(work.draft.read("posts")))
-    return work.first_copies
-
-
 def _links(work: Work) -> DataFrame:
     return shared_links(work.draft.read("posts"), work.draft.read("pages") if "pages" in work.holds else None)
 
 
 def _changed_days(work: Work) -> set[date | None]:
     # A removed post's terms may stand wherever a longer window of the past put them.
-    posts = work.new.withColumn("margin", F.lit(0)).unionByName(
-        work.removed.withColumn("margin", F.lit(LONGEST_REACH))
-    )
+    posts = work.new.withColumn("margin", F.lit(0)).unionByName(work.removed.withColumn("margin", F.lit(LONGEST_REACH)))
     rows = posts.where(F.size("hashtags") > 0).select("day", "margin").distinct().collect()
     return {day and day + timedelta(offset) for day, margin in rows for offset in range(-margin, margin + 1)}
 

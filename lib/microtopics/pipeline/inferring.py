@@ -17,6 +17,7 @@ from microtopics.lake.lake import Lake
 from microtopics.lake.publishing import hold_in
 from microtopics.models.labelling import label_posts
 from microtopics.pipeline import arrivals, linked_pages
+from microtopics.pipeline.entities import given_entities, linked_entities
 from microtopics.pipeline.modelling import surroundings
 from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.running import take_in
@@ -40,17 +41,17 @@ def infer(plan: Plan, lake: Lake, vectors: bool, progress: Progress) -> Inferred
     take_in(work, plan.inputs)
     for stage in (arrivals.link_posts, linked_pages.gather_pages, arrivals.clean):
         stage(work)
-    posts, url_terms, entities = work.new, None, linked_pages.given_entities(work.new)
+    posts, url_terms, entities = work.new, None, given_entities(work.new)
     if "pages" in run.state["holds"]:
-        url_terms = lake.read("url_terms", run)
+        url_terms = lake.scan("url_terms", run)
         if work.new_pages is not None:
             unknown = work.new_pages.join(url_terms, "url", "left_anti")
-            scored = score_pages(unknown, config.enrichment.page_terms, config.text, lake.read("pages", run))
+            scored = score_pages(unknown, config.enrichment.page_terms, config.text, lake.scan("pages", run))
             url_terms = url_terms.union(scored)
     if config.entities.enabled:
-        matched = match_entities(posts, lake.read("entity_names", run), config.entities)
+        matched = match_entities(posts, lake.scan("entity_names", run), config.entities)
         entities = entities.union(matched.withColumn("source", F.lit("post")))
-        entities = entities.union(linked_pages.linked_entities(posts, lake.read("page_entities", run)))
+        entities = entities.union(linked_entities(posts, lake.scan("page_entities", run)))
     known = replace(
         surroundings(work),
         url_terms=url_terms,

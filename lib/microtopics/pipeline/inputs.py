@@ -27,9 +27,7 @@ _OWN_SETTINGS = {"format", "encoding"}
 class Inputs:
     """Listing starts no JVM, so that a mistake is named at once and an idle refresh ends at once."""
 
-    def __init__(
-        self, inputs: Sequence[Input] | None, asked: Config, config: Config, state: dict[str, Any]
-    ) -> None:
+    def __init__(self, inputs: Sequence[Input] | None, asked: Config, config: Config, state: dict[str, Any]) -> None:
         """`asked` is what the user set for this run, and `config` is that over the store's settings."""
         self._settings = config.input
         self._frames = [item for item in inputs or () if isinstance(item, DataFrame)]
@@ -86,9 +84,7 @@ class Inputs:
         self._page_inputs = list(dict.fromkeys(self._page_inputs + names))
         found = [source for name in earlier + names for source in expand(name)]
         self._pages = [
-            source
-            for source in found
-            if source.kind == "table" or self._versions.get(source.name) != source.version
+            source for source in found if source.kind == "table" or self._versions.get(source.name) != source.version
         ]
 
     def _still_there(self, names: list[str]) -> list[str]:

@@ -1,4 +1,4 @@
-"""The stages about linked pages and named entities."""
+"""The stages about linked pages."""
 
 from functools import reduce
 
@@ -6,7 +6,6 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from microtopics import schemas
-from microtopics.enrichment.entities.finding import find_entities
 from microtopics.enrichment.fetching import fetch_pages
 from microtopics.enrichment.page_terms import score_pages
 from microtopics.pipeline.work import Work
@@ -42,50 +41,6 @@ def score_page_terms(work: Work) -> None:
         work.draft.replace("url_terms", work.hold(terms))
 
 
-def name_entities(work: Work) -> None:
-    draft, settings, everything = work.draft, work.config.entities, "entities" in work.redo
-    if not (everything or work.posts_changed or work.new_pages is not None):
-        return
-    posts = draft.read("posts") if everything else work.new
-    pages = draft.read("pages") if everything else work.new_pages
-    put = (lambda name, rows, stale=None: draft.replace(name, rows)) if everything else draft.update
-    rows = given_entities(posts)
-    stale = work.removed.select("id", F.explode(F.array(F.lit("post"), F.lit("page"))).alias("source"))
-    if settings.enabled:
-        known = None if everything or draft.is_first else draft.stored("entity_names")
-        no_pages = schemas.empty(work.spark, schemas.PAGES)
-        found = find_entities(
-            posts, no_pages if pages is None else pages, settings, work.hold, known, work.progress
-        )
-        work.holds.add("entities")
-        work.notes["entities"] = found.summary
-        draft.replace("entity_names", work.hold(found.names))
-        if pages is not None:
-            put("page_entities", work.hold(found.page_entities), pages.select("url"))
-            relinked = draft.read("posts").select("id", "urls", F.explode("urls").alias("url"))
-            posts = posts.select("id", "urls").union(
-                relinked.join(pages, "url", "left_semi").select("id", "urls")
-            )
-            stale = stale.union(posts.select("id", F.lit("page")))
-        rows = rows.union(found.post_entities.withColumn("source", F.lit("post")))
-        rows = rows.union(linked_entities(posts, draft.read("page_entities")))
-    if "entities" in work.holds:
-        has_stale = work.counts["removed"] or (settings.enabled and pages is not None)
-        put("post_entities", work.hold(rows.distinct()), stale if has_stale else None)
-
-
-def given_entities(posts: DataFrame) -> DataFrame:
-    """POST_ENTITIES from the input's own columns and annotations."""
-    return posts.select("id", F.inline("entities")).withColumn("source", F.lit("post"))
-
-
-def linked_entities(posts: DataFrame, page_entities: DataFrame) -> DataFrame:
-    links = posts.select("id", F.explode("urls").alias("url"))
-    return links.join(page_entities, "url", "inner").select(
-        "id", "type", "entity", F.lit("page").alias("source")
-    )
-
-
 def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
     """One row per link: a page with text beats a card, a card beats a failure, and then the newer wins.
 
@@ -99,8 +54,5 @@ def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
     fetched = F.max(F.when(F.col("origin") == "fetch", F.struct("fetched_at", "retry_at"))).over(same_url)
     ranked = rows.withColumns({"place": F.row_number().over(best_first), "fetch": fetched}).where("place = 1")
     tried = is_card & F.col("fetch").isNotNull()
-    times = {
-        name: F.when(tried, F.col("fetch")[name]).otherwise(F.col(name))
-        for name in ("fetched_at", "retry_at")
-    }
+    times = {name: F.when(tried, F.col("fetch")[name]).otherwise(F.col(name)) for name in ("fetched_at", "retry_at")}
     return ranked.withColumns({**times, "is_new": F.col("is_new") | tried}).drop("place", "fetch")

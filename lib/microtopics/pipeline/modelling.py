@@ -12,7 +12,7 @@ from microtopics.inference.model import TopicModel
 from microtopics.models.labelling import label_posts
 from microtopics.models.refreshing import update_model
 from microtopics.models.training import fit_model
-from microtopics.pipeline.hashtags import copies
+from microtopics.pipeline.entities import lost_entities
 from microtopics.pipeline.work import Work
 from microtopics.threads.detection import detect_thread_topics
 
@@ -37,7 +37,7 @@ def for_training(work: Work, posts: DataFrame, with_chatter: bool) -> DataFrame:
         is_whole = work.draft.is_first or "train" not in work.redo
         stored = packed_terms(work.draft.read("hashtag_terms"), "hashtag", "day")
         chatter = work.chatter if is_whole else stored
-    return replace(surroundings(work), first_copies=copies(work), chatter=chatter).enrich(posts)
+    return replace(surroundings(work), first_copies=work.first_copies(), chatter=chatter).enrich(posts)
 
 
 def learn(work: Work) -> None:
@@ -82,23 +82,13 @@ def find_thread_topics(work: Work) -> None:
         )
         count = work.model.topic_count if count == "auto" else count
         posts, thread_posts = work.draft.read("posts"), work.draft.read("thread_posts")
-        found = detect_thread_topics(
-            posts, thread_posts, count, seed, work.config.threads, work.hold, work.progress
-        )
+        found = detect_thread_topics(posts, thread_posts, count, seed, work.config.threads, work.hold, work.progress)
         work.draft.replace("thread_topics", work.hold(found))
 
 
 def _forgetting(work: Work, model: TopicModel) -> TopicModel:
     """The model without the words, names and authors that only removed posts had."""
-    draft = work.draft
-    entities = draft.stored("post_entities").join(work.removed, "id", "left_semi").select("entity")
-    had = work.removed.select(F.explode(F.array_append("terms", F.col("author"))).alias("term")).union(
-        entities
-    )
-    remaining = (
-        draft.read("words")
-        .select("term")
-        .union(draft.read("posts").select("author"))
-        .union(draft.read("post_entities").select("entity"))
-    )
-    return model.without_terms(had.dropna().subtract(remaining).toArrow()["term"].to_pylist())
+    had = work.removed.select(F.explode(F.array_append("terms", F.col("author"))).alias("term")).dropna()
+    remaining = work.draft.read("posts").select(F.explode(F.array_append("terms", F.col("author"))))
+    remaining = remaining.union(work.draft.read("url_terms").select("term"))
+    return model.without_terms(had.subtract(remaining).union(lost_entities(work)).toArrow()["term"].to_pylist())

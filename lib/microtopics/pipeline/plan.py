@@ -44,7 +44,9 @@ class Plan:
             self._settings_changed = bool(self.config.differences(stored))
         writes = command != "infer"
         self.inputs = Inputs(inputs, asked, self.config, previous.state if previous and writes else {})
-        self.finds_entities = writes and (self.inputs.may_be_new or self.config.fetch.enabled or "entities" in self.redo)
+        self.finds_entities = writes and (
+            self.inputs.may_be_new or self.config.fetch.enabled or "entities" in self.redo
+        )
         if self.finds_entities:
             check_ner(self.config.entities)
 
@@ -56,15 +58,13 @@ class Plan:
     @property
     def size(self) -> int:
         """Roughly, the bytes to work on."""
-        stored = self.previous.counts.get("stored_posts", 0) if self.previous and self.redo else 0
+        stored = self.previous.counts.get("stored_posts", 0) if self.previous and self.command != "infer" else 0
         return self.inputs.size + stored * _BYTES_PER_POST
 
 
 def refuse_existing(previous: Run | None) -> None:
     if previous:
-        raise UserError(
-            "There is a store here already. Add to it with microtopics refresh, or give another --out."
-        )
+        raise UserError("There is a store here already. Add to it with microtopics refresh, or give another --out.")
 
 
 def stale_stages(before: Config, after: Config, trains: bool) -> set[str]:

@@ -1,5 +1,6 @@
 """One run on a store. A full build is a refresh in which everything is new."""
 
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -18,7 +19,7 @@ from microtopics.pipeline.describing import describe
 from microtopics.pipeline.inputs import Inputs
 from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.reporting import gather_report
-from microtopics.pipeline.stages import ENRICHING, MODELLING, run_stages, timed
+from microtopics.pipeline.stages import enrich_and_model, timed
 from microtopics.pipeline.work import Work
 from microtopics.progress import Progress
 from microtopics.report.page import render_report
@@ -40,15 +41,13 @@ def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
             files.remove(lake.scratch)
 
 
-def carry_out(
-    plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress
-) -> Run | None:
+def carry_out(plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress) -> Run | None:
     """Gives None, and changes nothing, if it turns out that nothing is new."""
     work = _begin(plan, lake, progress)
     if not take_in(work, plan.inputs) and not plan.is_asked_for:
         return None
-    run_stages(work, ENRICHING | MODELLING)
-    with timed(work, "describe", "Describing topics"):
+    enrich_and_model(work)
+    with timed(work, "describe"):
         describe(work, _given_names(lake, plan.previous) | dict(names))
     state = (plan.previous.state if plan.previous else {}) | plan.inputs.state
     return _finish(work, lake, lease, plan.command, state)
@@ -61,7 +60,7 @@ def _given_names(lake: Lake, previous: Run | None) -> dict[int, str | None]:
 
 def _begin(plan: Plan, lake: Lake, progress: Progress) -> Work:
     spark, previous = lake.tables.spark, plan.previous
-    draft = Draft(spark, partial(lake.read, run=previous) if previous else None)
+    draft = Draft(spark, partial(lake.scan, run=previous) if previous else None)
     work = Work(
         spark,
         plan.config,
@@ -74,9 +73,7 @@ def _begin(plan: Plan, lake: Lake, progress: Progress) -> Work:
     if previous:
         work.run, work.holds = previous.run + 1, set(previous.state["holds"])
         work.model = load_model(lake.model_file(previous))
-        work.thread_topics = (
-            plan.thread_topics if plan.command == "threads" else previous.state["thread_topics"]
-        )
+        work.thread_topics = plan.thread_topics if plan.command == "threads" else previous.state["thread_topics"]
         work.counts.update({name: previous.counts[name] for name in ("stored_posts", "unassigned", "topics")})
         work.notes = {"entities": previous.state["notes"].get("entities")}
     return work
@@ -84,7 +81,7 @@ def _begin(plan: Plan, lake: Lake, progress: Progress) -> Work:
 
 def take_in(work: Work, inputs: Inputs) -> bool:
     """Read what is new. False if nothing is."""
-    with timed(work, "read", "Reading posts"):
+    with timed(work, "read"):
         records, work.given_pages = inputs.records(work.spark), inputs.pages(work.spark, work.hold)
         if records is not None:
             posts = arrivals.settle_records(work, records)
@@ -97,14 +94,12 @@ def take_in(work: Work, inputs: Inputs) -> bool:
 def _finish(work: Work, lake: Lake, lease: Lease, command: str, state: dict) -> Run:
     """Compute the report, and then publish: the model, the tables, the report, and last the run's row."""
     assert work.model is not None
-    run = Run(
-        work.run, command, datetime.now(UTC), work.config.lasting(), {}, dict(work.counts), work.seconds
-    )
+    run = Run(work.run, command, datetime.now(UTC), work.config.lasting(), {}, dict(work.counts), work.seconds)
     page = None
     if work.draft.changes:
-        with timed(work, "report", "Writing the report"):
+        with timed(work, "report"):
             page = render_report(gather_report(work.draft.read, work.model, run))
-    with timed(work, "publish", "Publishing tables"):
+    with timed(work, "publish"):
         lease.check()
         state = state | {
             "holds": sorted(work.holds),
@@ -118,6 +113,7 @@ def _finish(work: Work, lake: Lake, lease: Lease, command: str, state: dict) -> 
         versions = publish(lake.tables, work.draft)
         if page:
             files.write_bytes(lake.report_file, page.encode())
+    work.seconds["total"] = round(time.perf_counter() - work.started, 2)
     run = replace(run, finished_at=datetime.now(UTC), versions=versions, state=state)
     lease.check()
     record(lake.tables, run)

@@ -3,47 +3,79 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from microtopics.pipeline import arrivals, hashtags, linked_pages, modelling
+from microtopics.pipeline import arrivals, entities, hashtags, linked_pages, modelling
 from microtopics.pipeline.work import Work
-from microtopics.progress import Progress
+from microtopics.session import at_once
 
-Stage = Callable[[Work], None]
+Stages = dict[str, Callable[[Work], None]]
 
-ENRICHING: dict[str, tuple[str, Stage]] = {
-    "link-threads": ("Finding threads", arrivals.link_posts),
-    "pages": ("Gathering linked pages", linked_pages.gather_pages),
-    "url-tfidf": ("Scoring linked pages", linked_pages.score_page_terms),
-    "entities": ("Finding named entities", linked_pages.name_entities),
-    "url-variance": ("Timing shared links", hashtags.measure_links),
-    "hashtag-recency": ("Timing hashtags", hashtags.measure_recency),
-    "hashtag-tts": ("Scoring hashtags' terms", hashtags.score_hashtag_terms),
-    "clean-threads": ("Cleaning threads", arrivals.clean),
+_FIRST: Stages = {"link-threads": arrivals.link_posts, "pages": linked_pages.gather_pages}
+_FACETS: Stages = {
+    "url-tfidf": linked_pages.score_page_terms,
+    "entities": entities.name_entities,
+    "clean-threads": arrivals.clean,
 }
-MODELLING: dict[str, tuple[str, Stage]] = {
-    "words": ("Counting spellings", arrivals.count_spellings),
-    "train": ("Learning topics", modelling.learn),
-    "label": ("Labelling posts", modelling.label),
-    "thread-topics": ("Finding threads' topics", modelling.find_thread_topics),
+_HASHTAGS: Stages = {
+    "url-variance": hashtags.measure_links,
+    "hashtag-recency": hashtags.measure_recency,
+    "hashtag-tts": hashtags.score_hashtag_terms,
 }
-_STEPS = ["read", *ENRICHING, *MODELLING, "describe", "report", "publish"]
+_TOPICS: Stages = {"train": modelling.learn, "label": modelling.label, "thread-topics": modelling.find_thread_topics}
+
+# The steps that progress follows. The others run beside them.
+_SHOWN = {
+    "read": "Reading posts",
+    "link-threads": "Finding threads",
+    "pages": "Gathering linked pages",
+    "url-tfidf": "Scoring linked pages",
+    "entities": "Finding named entities",
+    "clean-threads": "Cleaning threads",
+    "train": "Learning topics",
+    "label": "Labelling posts",
+    "describe": "Describing topics",
+    "report": "Writing the report",
+    "publish": "Publishing tables",
+}
 
 
-def run_stages(work: Work, stages: dict[str, tuple[str, Stage]]) -> None:
-    for name, (activity, stage) in stages.items():
-        with timed(work, name, activity):
-            stage(work)
+def enrich_posts(work: Work) -> None:
+    _in_turn(work, _FIRST)
+    _side_by_side(work, _FACETS, _HASHTAGS)
+
+
+def enrich_and_model(work: Work) -> None:
+    """Training starts on the driver, and so leaves the executors to what it does not need."""
+    words: Stages = {"words": arrivals.count_spellings}
+    if work.config.model.hashtag_weight:
+        enrich_posts(work)
+        _side_by_side(work, _TOPICS, words)
+    else:
+        _in_turn(work, _FIRST)
+        _side_by_side(work, _FACETS | _TOPICS, _HASHTAGS | words)
 
 
 @contextmanager
-def timed(work: Work, name: str, activity: str) -> Iterator[None]:
-    """Within it, `work.progress` takes the finished share of this step and passes on that of the whole run."""
-    whole: Progress = work.progress
-    work.progress = lambda doing, done: whole(doing, (_STEPS.index(name) + done) / len(_STEPS))
-    work.progress(activity, 0.0)
-    started = time.perf_counter()
+def timed(work: Work, name: str) -> Iterator[None]:
+    """Within a shown step, `work.progress` takes the step's finished share and passes on the whole run's."""
+    whole, started = work.progress, time.perf_counter()
+    if name in _SHOWN:
+        work.progress = lambda doing, done: whole(doing, (list(_SHOWN).index(name) + done) / len(_SHOWN))
+        work.progress(_SHOWN[name], 0.0)
     try:
         yield
     finally:
-        work.progress = whole
+        if name in _SHOWN:
+            work.progress = whole
     work.seconds[name] = round(time.perf_counter() - started, 2)
+
+
+def _in_turn(work: Work, stages: Stages) -> None:
+    for name, stage in stages.items():
+        with timed(work, name):
+            stage(work)
+
+
+def _side_by_side(work: Work, *lanes: Stages) -> None:
+    at_once(partial(_in_turn, work, lane) for lane in lanes)

@@ -26,8 +26,8 @@ from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
 from microtopics.session import get_spark
 
-# Below this, the JVM's optimising compiler costs more than it wins.
-_BRIEF_BYTES = 20_000_000
+# Below this, compiling and optimising cost Spark more than they win.
+_BRIEF_BYTES = 4_000_000
 
 
 class Store:
@@ -54,9 +54,7 @@ class Store:
     def spark(self) -> SparkSession:
         if self._spark is None:
             self._progress("Starting Spark", 0.0)
-            options = {
-                f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()
-            }
+            options = {f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()}
             self._spark = get_spark(options, self._brief)
         return self._spark
 
@@ -118,7 +116,7 @@ class Store:
     def report_data(self) -> ReportData:
         """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
-        return gather_report(partial(self.lake.read, run=run), load_model(self.lake.model_file(run)), run)
+        return gather_report(partial(self.lake.scan, run=run), load_model(self.lake.model_file(run)), run)
 
     def report_html(self) -> str:
         """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""

@@ -21,22 +21,14 @@ def reading_lines(counts: Mapping[str, int], timezone: str) -> list[str]:
     counted = Counter(counts)
     if not counted["records"] and not counted["removed"]:
         return []
-    fates = [
-        f"{counted[key]:,} {name}"
-        for key, name in _FATES.items()
-        if counted[key] or key in ("posts", "rejects")
-    ]
+    fates = [f"{counted[key]:,} {name}" for key, name in _FATES.items() if counted[key] or key in ("posts", "rejects")]
     lines = [f"Read {counted['records']:,} records: {', '.join(fates)}."]
     if counted["removed"]:
         lines.append(f"{counted['removed']:,} stored posts were deleted or replaced by an edit.")
     if counted["zoneless_times"]:
-        lines.append(
-            f"{counted['zoneless_times']:,} times named no zone and were read as {timezone} (--timezone)."
-        )
+        lines.append(f"{counted['zoneless_times']:,} times named no zone and were read as {timezone} (--timezone).")
     if counted["unreadable_times"]:
-        lines.append(
-            f"{counted['unreadable_times']:,} posts had an unreadable time and were kept without one."
-        )
+        lines.append(f"{counted['unreadable_times']:,} posts had an unreadable time and were kept without one.")
     return lines
 
 
@@ -47,17 +39,17 @@ def summary(run: Run) -> list[str]:
         lines.append("The table rejects has each rejected record and the reason.")
     lines += [f"The input {name} is gone; its posts stay in the store." for name in notes.get("missing", [])]
     if counts["pages"]:
-        lines.append(
-            f"Linked pages: {counts['pages']:,} taken in, {counts['failed_pages']:,} of them without text."
-        )
+        lines.append(f"Linked pages: {counts['pages']:,} taken in, {counts['failed_pages']:,} of them without text.")
     lines.append(_entities(run))
     new_topics = f" ({counts['new_topics']} new)" if counts["new_topics"] else ""
     lines.append(
         f"The store has {counts['stored_posts']:,} posts in {counts['topics']} topics{new_topics}; "
         f"{counts['unassigned']:,} posts have no topic."
     )
-    slow = ", ".join(f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items() if seconds >= 0.05)
-    return [*lines, f"Run {run.run} took {sum(run.seconds.values()):.1f} s: {slow}."]
+    slow = ", ".join(
+        f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items() if seconds >= 0.5 and stage != "total"
+    )
+    return [*lines, f"Run {run.run} took {run.seconds['total']:.1f} s. Seconds per stage, some side by side: {slow}."]
 
 
 def _entities(run: Run) -> str:
@@ -65,6 +57,4 @@ def _entities(run: Run) -> str:
         return f"Entities: {tagged}"
     if "entities" in run.state["holds"]:
         return "Entities: from the input's own columns and annotations."
-    return (
-        "Entities: none, so those facets are empty. Add --ner, or columns persons, organizations, locations."
-    )
+    return "Entities: none, so those facets are empty. Add --ner, or columns persons, organizations, locations."

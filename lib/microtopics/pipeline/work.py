@@ -1,5 +1,7 @@
 """What the stages of one run share."""
 
+import threading
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +10,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from microtopics import schemas
 from microtopics.config import Config
+from microtopics.enrichment.repeats import first_copies
 from microtopics.inference.model import TopicModel
 from microtopics.lake.draft import Draft
 from microtopics.progress import Progress, silent
@@ -30,6 +33,7 @@ class Work:
     """What the store has ever held (hashtags, threads, pages, ...), to skip the work for the rest."""
     counts: Counter[str] = field(default_factory=Counter)
     seconds: dict[str, float] = field(default_factory=dict)
+    started: float = field(default_factory=time.perf_counter)
     notes: dict[str, Any] = field(default_factory=dict)
     model: TopicModel | None = None
     thread_topics: dict[str, Any] | None = None
@@ -45,11 +49,18 @@ class Work:
     touched: DataFrame | None = None
     """The ids of the stored posts that were in those threads."""
     new_pages: DataFrame | None = None
-    first_copies: DataFrame | None = None
     chatter: DataFrame | None = None
 
     def __post_init__(self) -> None:
         self.new = self.removed = schemas.empty(self.spark, schemas.POSTS)
+        self._first_copies: DataFrame | None = None
+        self._lock = threading.Lock()
+
+    def first_copies(self) -> DataFrame:
+        with self._lock:  # stages that run side by side both ask
+            if self._first_copies is None:
+                self._first_copies = self.hold(first_copies(self.draft.read("posts")))
+            return self._first_copies
 
     @property
     def posts_changed(self) -> bool:
