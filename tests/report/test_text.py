@@ -19,7 +19,7 @@ def terms(*topics, facet="social"):
     return pa.Table.from_pylist(
         [
             {"topic": 10 * number, "facet": facet, "term": word.removesuffix("ing"), "word": word}
-            | {"weight": 0.01 * rank, "relevance": -float(rank)}
+            | {"weight": 0.1 + 0.001 * rank, "relevance": -float(rank)}
             for number, words in enumerate(topics)
             for rank, word in enumerate(words, 1)
         ]
@@ -61,6 +61,12 @@ def test_a_name_is_the_most_relevant_words_without_repeats(words, name):
 def test_topics_with_the_same_words_get_distinct_names():
     names = automatic_names(terms(["a", "b", "c"], ["b", "a", "c", "d"], ["a", "b", "c"]))
     assert names == {0: "a, b, c", 10: "b, a, c, d", 20: "a, b, c (20)"}
+
+
+def test_a_rare_word_gives_way_to_those_of_the_pages():
+    social = terms(["moon", "stray"]).drop_columns("weight").append_column("weight", [[0.9, 0.01]])
+    pages = terms(["rocket", "orbit"], facet="auxiliary").select(social.column_names)
+    assert automatic_names(pa.concat_tables([social, pages])) == {0: "moon, rocket, orbit"}
 
 
 def test_a_topic_of_bare_links_is_named_from_its_pages():

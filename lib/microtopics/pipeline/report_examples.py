@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 
 from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
 from microtopics.report.examples import Sampled, choose_examples, with_pages
+from microtopics.report.naming import by_merit
 from microtopics.session import at_once
 
 Read = Callable[[str], DataFrame]
@@ -42,9 +43,7 @@ def gather_examples(read: Read, topics: list[Topic], n: int) -> list[Examples]:
     ]
     samples, shared = at_once(jobs)
     chosen = [
-        choose_examples(
-            samples[topic.topic], topic.posts, topic.facets.get("social", []), shared.get(topic.topic, {}), n
-        )
+        choose_examples(samples[topic.topic], topic.posts, by_merit(topic.facets), shared.get(topic.topic, {}), n)
         for topic in topics
     ]
     links = [link for found in chosen for link in (*found.links, *(post.link for post in found.posts))]

@@ -126,7 +126,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     hidden = {"visible": False, "fixedrange": True}
     return _figure(
         [_lines(placed), words, circles],
-        height=max(_timeline_height(min(len(shown), len(_PALETTE))), 260 + 4 * len(shown)),
+        height=max(_timeline_height(min(len(shown), len(_PALETTE))), 280 + 3 * len(shown)),
         xaxis={**hidden, "range": [-0.1, 1.1]},
         yaxis={**hidden, "range": [-0.14, 1.1]},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
@@ -134,6 +134,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
 
 
 def training(history: History) -> Figure:
+    room = [0.95 * min(history.held_out), 1.05 * max(history.held_out)]  # so that a flat curve looks flat
     curve = {
         "type": "scatter",
         "mode": "lines+markers",
@@ -146,7 +147,7 @@ def training(history: History) -> Figure:
         [curve],
         height=240,
         xaxis=_axis(type="category", title={"text": "Round"}),
-        yaxis=_axis(showgrid=True, title={"text": "Held-out perplexity"}),
+        yaxis=_axis(showgrid=True, range=room, title={"text": "Held-out perplexity", "standoff": 10}),
     )
 
 

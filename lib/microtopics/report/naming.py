@@ -13,7 +13,7 @@ from microtopics.report.terms import Term, leading_terms
 _CANDIDATES = 12
 _WORDS, _MOST_WORDS = 3, 5
 _LONGEST_WORD = 28
-# A term scores this, over its rank, in each facet that has it.
+# A term scores up to this in each facet that has it: less further down, and less if it is rare there.
 _FACET_WEIGHTS = {"social": 1.0, "auxiliary": 0.6, "person": 0.3, "organization": 0.3, "location": 0.3}
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
@@ -22,7 +22,7 @@ def automatic_names(topic_terms: pa.Table) -> dict[int, str]:
     """A name for each topic that has terms. No two names consist of the same words."""
     names, taken = {}, set()
     for topic, facets in leading_terms(topic_terms, _CANDIDATES).items():
-        words = list(islice(_without_repeats(_by_merit(facets)), _MOST_WORDS))
+        words = list(islice(_without_repeats(by_merit(facets)), _MOST_WORDS))
         options = [words[:length] for length in range(_WORDS, _MOST_WORDS + 1)]
         chosen = next((option for option in options if frozenset(option) not in taken), None)
         names[topic] = ", ".join(chosen) if chosen else f"{', '.join(options[0])} ({topic})"
@@ -30,13 +30,15 @@ def automatic_names(topic_terms: pa.Table) -> dict[int, str]:
     return names
 
 
-def _by_merit(facets: dict[str, list[Term]]) -> list[Term]:
+def by_merit(facets: dict[str, list[Term]]) -> list[Term]:
+    """The terms of all facets in one order, with mentions last."""
     scores: dict[str, float] = defaultdict(float)
     terms: dict[str, Term] = {}
     for facet, ranked in facets.items():
+        heaviest = max(term.weight for term in ranked) or 1
         for rank, term in enumerate(ranked, 1):
             key = term.word.casefold()
-            scores[key] += _FACET_WEIGHTS[facet] / (rank + 1)
+            scores[key] += _FACET_WEIGHTS[facet] * (term.weight / heaviest) ** 0.5 / (rank + 1)
             terms[key] = term  # entities come last, and know their capitals
     return [terms[key] for key in sorted(terms, key=lambda key: (key.startswith("@"), -scores[key]))]
 
