@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
+import pyarrow as pa
 from deltalake import DeltaTable
 
 
 def table(store, name):
-    return DeltaTable(Path(store, "tables", name).as_uri()).to_pyarrow_table(engine="datafusion")
+    found = DeltaTable(Path(store, "tables", name).as_uri())
+    return found.to_pyarrow_table(engine="datafusion").cast(pa.schema(found.schema().to_arrow()))
 
 
 def rows(store, name, *without):

@@ -96,7 +96,9 @@ class Tables:
         """A small table, whole."""
         if not self.is_local:
             return self.read(name, version).toArrow()
-        return self._local(name, version).to_pyarrow_table(engine="datafusion")
+        table = self._local(name, version)
+        # The engine gives string views, which most of Arrow's functions refuse.
+        return table.to_pyarrow_table(engine="datafusion").cast(pa.schema(table.schema().to_arrow()))
 
     def version(self, name: str) -> int:
         if self.is_local:
