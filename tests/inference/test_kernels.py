@@ -49,7 +49,7 @@ def test_the_mixtures_scores_equal_a_numpy_reference_that_leaves_each_document_o
     vocabulary, clusters = pa.array([f"s{term:02}" for term in range(TERMS)]), np.arange(len(documents)) % TOPICS
     found = Mixture(sparse.csr_array(documents), vocabulary, np.random.default_rng(0), weigh_terms=False)
     found.assign(clusters)
-    background, (smoothing, share, _) = weights.background(documents.sum(axis=0)), weights.WORDS
+    background, (smoothing, share, _) = weights.background(documents.sum(axis=0)), weights.trust("s", documents.sum())
     for d, scores in enumerate(found.scores(found.documents, clusters)):
         others = np.delete(documents, d, 0).T @ np.eye(TOPICS)[np.delete(clusters, d)]
         own = (others + smoothing * background[:, None]) / (others.sum(axis=0) + smoothing)

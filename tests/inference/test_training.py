@@ -110,6 +110,14 @@ def test_a_few_posts_with_no_word_in_common_still_get_topics(posts, topics, loca
     assert all(0 < row["probability"] <= 1 for row in label(model, rows))
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("topics", [2, "auto"])
+def test_four_posts_on_two_subjects_make_two_topics(topics, seed):
+    texts = ["river flood rain", "flood rain boats", "goal match fans", "match fans stadium"]
+    rows = [post(text, text.split(), theme=number // 2) for number, text in enumerate(texts)]
+    assert agreement(fit(rows, topics=topics, seed=seed), rows) == 1
+
+
 def test_the_vocabulary_keeps_the_commonest_terms_within_its_bound():
     terms = fit(planted(range(2)), topics=2, max_terms=10).terms().to_pylist()
     assert len(terms) == 10

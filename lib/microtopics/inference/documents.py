@@ -13,6 +13,7 @@ from scipy import sparse
 from microtopics.inference import facets
 from microtopics.inference.settings import ModelSettings
 
+SEPARATOR = "\x1f"  # terms may come joined by this, which Spark sends to Python much faster than a list
 _MENTION_WEIGHT = 0.5  # a mention is mostly an address
 _LEAST_CONTEXT = 0.21  # the share of a document's posts that an author or a time needs to count
 
@@ -89,7 +90,7 @@ def features(
     parts = []
     for facet, owners, values, weight in _entries(posts, settings):
         counted = {facets.SOCIAL: has_words, facets.AUXILIARY: has_pages}.get(facet, has_words | has_pages)
-        used = counted[owners] & values.is_valid().to_numpy(zero_copy_only=False)
+        used = counted[owners] & (pc.binary_length(values).fill_null(0).to_numpy() > 0)
         encoded = values.filter(used).dictionary_encode()
         parts.append((facets.keyed(facet, encoded.dictionary), encoded.indices, owners[used], weight))
     keys = pa.concat_arrays([part[0] for part in parts]).unique().sort()
@@ -153,6 +154,8 @@ def _entries(posts: pa.Table, settings: ModelSettings) -> Iterator[tuple[str, np
 
     def listed(name: str) -> tuple[np.ndarray, pa.Array]:
         lists = posts[name].combine_chunks()
+        if pa.types.is_string(lists.type):
+            lists = pc.split_pattern(lists, SEPARATOR)
         return pc.list_parent_indices(lists).to_numpy(), lists.flatten()
 
     everyone = np.arange(len(posts))
@@ -172,7 +175,7 @@ def _entries(posts: pa.Table, settings: ModelSettings) -> Iterator[tuple[str, np
     scales = facets.TIME if (settings.time, settings.local_step) == ("histogram", "single") else facets.DAY
     for facet in "" if settings.time == "none" else scales:
         bins = pc.floor(pc.divide(days, float(facets.TIME_BINS[facet]))).cast(pa.int32())
-        yield facet, everyone, bins, 1
+        yield facet, everyone, bins.cast(pa.string()), 1
 
 
 def _scramble(values: np.ndarray) -> np.ndarray:

@@ -162,13 +162,15 @@ def _bits(context, value):  # type: ignore[no-untyped-def]
 @compiled
 def _log(value: np.float32) -> np.float32:
     """Within 0.006 of the logarithm. Unlike the library's, it is vectorised."""
-    bits = _bits(value)
+    bits: np.int32 = _bits(value)  # type: ignore[call-arg]
     fraction = F(np.int32(bits & 0x7FFFFF)) * F(2.0**-23)
     return (F(bits) * F(2.0**-23) - F(127) + F(0.3466) * fraction * (F(1) - fraction)) * F(0.6931472)
 
 
 @compiled
 def _exp_digamma(value: np.float32) -> np.float32:
+    """By the asymptotic series at value + 4. It never underflows."""
     x = value + 4.0
     recurrence = 1 / value + 1 / (x - 3) + 1 / (x - 2) + 1 / (x - 1)
-    return F(x * np.exp(max(-0.5 / x - (1 / 12 - 1 / (120 * x * x)) / (x * x) - recurrence, -30.0)))
+    rest = -0.5 / x - (1 / 12 - 1 / (120 * x * x)) / (x * x) - recurrence
+    return F(x * np.exp(rest if rest > -30 else -30.0))

@@ -68,9 +68,9 @@ class LocalStep(NamedTuple):
         return LocalStep(kind, model.vocabulary, table, prior.astype(np.float32), hidden_share)
 
     def run(self, blocks: Iterable[Documents]) -> Statistics:
-        return self.count(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
+        return self.tally(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
 
-    def count(self, blocks: Iterable[sparse.csr_array]) -> Statistics:
+    def tally(self, blocks: Iterable[sparse.csr_array]) -> Statistics:
         counts, sizes = np.zeros_like(self.table), np.zeros(len(self.prior))
         at_once = _CELLS_AT_ONCE // len(sizes)
         for block in blocks:
@@ -95,8 +95,8 @@ class LocalStep(NamedTuple):
 
 def csr_arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """In the one set of types that the kernels are compiled for."""
-    indptr, indices = (np.require(part, np.int32, "CW") for part in (matrix.indptr, matrix.indices))
-    return indptr, indices, np.require(matrix.data, np.float32, "CW")
+    indptr, indices = (np.require(part, np.int32, ["C", "W"]) for part in (matrix.indptr, matrix.indices))
+    return indptr, indices, np.require(matrix.data, np.float32, ["C", "W"])
 
 
 def hide_words(documents: Documents, share: float) -> tuple[sparse.csr_array, tuple[np.ndarray, np.ndarray]]:

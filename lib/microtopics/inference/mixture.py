@@ -27,14 +27,16 @@ class Mixture:
     ) -> None:
         self.documents, self.vocabulary = documents, vocabulary
         self._random, self._weigh_terms = random, weigh_terms
-        self._known_counts, self._known_sizes = known or (np.zeros((len(vocabulary), 0), np.float32), np.zeros(0))
+        nothing: tuple[np.ndarray, np.ndarray] = np.zeros((len(vocabulary), 0), np.float32), np.zeros(0)
+        self._known_counts, self._known_sizes = known or nothing
         self.settled = len(self._known_sizes)
         self._spans = facets.spans(vocabulary)
         lengths = [rows.stop - rows.start for rows in self._spans.values()]
         self._facet_of = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         sums = documents.sum(axis=0) + self._known_counts.sum(axis=1)
         self._rarity = 1 / np.concatenate([weights.background(sums[rows]) for rows in self._spans.values()])
-        self._smoothing, self._background, _ = np.array(list(map(weights.trust, self._spans)), np.float32).T.copy()
+        trusts = [weights.trust(facet, sums[rows].sum()) for facet, rows in self._spans.items()]
+        self._smoothing, self._background, _ = np.array(trusts, np.float32).T.copy()
         self.strengths = weights.strengths(vocabulary, sums[:, None].astype(np.float32), weigh_terms)
 
     def grow(self, count: int, sweeps: int) -> None:

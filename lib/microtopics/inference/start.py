@@ -24,7 +24,8 @@ def first_members(sample: sparse.csr_array, vocabulary: pa.Array, settings: Mode
     order = order[: max(affordable, MOST_AUTO_TOPICS if settings.topics == "auto" else settings.topics)]
     documents = sample[order] if settings.local_step == "single" else damped(sample[order])
     documents = documents @ one_row_per_word(vocabulary)
-    used = np.flatnonzero(np.bincount(documents.indices) >= (1 if len(order) == sample.shape[0] else 2))
+    frequencies = np.bincount(documents.indices, minlength=len(vocabulary))
+    used = np.flatnonzero(frequencies >= min(1 if len(order) == sample.shape[0] else 2, frequencies.max()))
     found = Mixture(documents[:, used].sorted_indices(), vocabulary.take(used), random, settings.weigh_terms)
     if settings.topics == "auto":
         found.grow(surplus_for(len(order)), _SWEEPS)

@@ -70,5 +70,5 @@ def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:
         next_id=header["next_id"],
         history=history._replace(rounds=tuple(Round(*done) for done in history.rounds)),
         metadata=header["metadata"],
-        **{name: array(name) for name in _ARRAYS},  # type: ignore[arg-type]
+        **{name: array(name) for name in _ARRAYS},
     )

@@ -82,7 +82,7 @@ def _start(sample: sparse.csr_array, vocabulary: pa.Array, documents: int, setti
     placed = Statistics.of(sample, members)
     if settings.local_step == "single":
         return blend(blank, placed, 0, 1)
-    if settings.start == "random":
+    if (settings.start, settings.local_step) == ("random", "mean_field"):
         noise = np.random.default_rng(settings.seed).gamma(100, 0.01, blank.counts.shape).astype(np.float32)
         return _small_steps(replace(blank, counts=noise), sample, documents)
     placed.counts[:] += 0.3 * placed.counts.mean(axis=1, keepdims=True)  # lets words change their topic
@@ -97,5 +97,5 @@ def _small_steps(model: TopicModel, sample: sparse.csr_array, documents: int) ->
     for number in range(max(_FEWEST_SMALL_STEPS, _PASSES_OVER_SAMPLE * size // batch_size)):
         batch = sample[order[(number * batch_size + np.arange(batch_size)) % size]]
         rho = (number + settings.rate_delay) ** -settings.rate_power
-        model = blend(model, LocalStep.of(model).count([batch]), 1 - rho, rho * documents / batch_size)
+        model = blend(model, LocalStep.of(model).tally([batch]), 1 - rho, rho * documents / batch_size)
     return model

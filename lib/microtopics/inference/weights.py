@@ -24,8 +24,10 @@ _FLATTENING = 0.6  # the background is the corpus-wide counts to this power
 _DOUBT = 4.0  # uses of a term, spread over all topics, that are assumed before any is seen
 
 
-def trust(facet: str) -> Trust:
-    return TIMES if facet in facets.TIME else AUTHORS if facet == facets.AUTHOR else WORDS
+def trust(facet: str, total: float = np.inf) -> Trust:
+    """`total` is the facet's count in the corpus. A handful of posts would vanish under the usual smoothing."""
+    usual = TIMES if facet in facets.TIME else AUTHORS if facet == facets.AUTHOR else WORDS
+    return usual._replace(smoothing=min(usual.smoothing, 0.01 + total / 50))
 
 
 def background(sums: np.ndarray) -> np.ndarray:
@@ -96,7 +98,7 @@ def shares(model: TopicModel) -> np.ndarray:
 def _smoothed(model: TopicModel, facet: str, counts: np.ndarray, expected: bool) -> np.ndarray:
     totals, settings = counts.sum(axis=0), model.settings
     if settings.local_step == "single":
-        smoothing, share, _ = trust(facet)
+        smoothing, share, _ = trust(facet, float(totals.sum()))
         slope = (1 - share) / (totals + smoothing)
         return counts * slope + np.outer(background(counts.sum(axis=1)), share + slope * smoothing)
     eta = 1 / model.topic_count if settings.eta == "1/K" else settings.eta

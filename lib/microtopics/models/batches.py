@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
+from microtopics.inference.documents import SEPARATOR
 from microtopics.session import parallelism
 
 THREAD = "CASE WHEN in_thread THEN concat('t', thread_id) END"
@@ -14,9 +15,22 @@ DOCUMENT = {
     "thread": THREAD,
     "author_day": f"coalesce({THREAD}, concat('a', unix_date(day), ' ', author))",
 }
-# The earliest reply to a missing parent stands in as its thread's head, but is still a reply.
-IS_REPLY = "in_thread AND parent_id IS NOT NULL AS is_reply"
-OWN_COLUMNS = ("author", "day", "terms", "page_terms", "entities", "coalesce(kept, true) AS kept", IS_REPLY)
+
+
+def joined(column: str) -> str:
+    return f"concat_ws(char({ord(SEPARATOR)}), {column}) AS {column}"
+
+
+OWN_COLUMNS = (
+    "author",
+    "day",
+    joined("terms"),
+    joined("page_terms"),
+    "coalesce(entities, array()) AS entities",
+    "coalesce(kept, true) AS kept",
+    # The earliest reply to a missing parent stands in as its thread's head, but is still a reply.
+    "in_thread AND parent_id IS NOT NULL AS is_reply",
+)
 
 
 def side_by_side(posts: DataFrame, spread_by: str) -> DataFrame:

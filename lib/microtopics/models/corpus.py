@@ -13,7 +13,7 @@ from microtopics.inference.documents import Documents, pack
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.vocabulary import Survey
-from microtopics.models.batches import DOCUMENT, OWN_COLUMNS, side_by_side, whole_documents
+from microtopics.models.batches import DOCUMENT, OWN_COLUMNS, joined, side_by_side, whole_documents
 from microtopics.models.shipping import ship
 from microtopics.session import Hold, parallelism
 
@@ -36,7 +36,7 @@ class SparkCorpus:
         document = DOCUMENT[settings.pooling]
         posts = enriched.selectExpr(
             *OWN_COLUMNS,
-            *(["hashtag_terms"] if settings.hashtag_weight else []),
+            *([joined("hashtag_terms")] if settings.hashtag_weight else []),
             "in_thread",
             "repeats_words",
             "repeats_pages",

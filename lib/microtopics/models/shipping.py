@@ -1,7 +1,7 @@
 """Getting a large matrix from the driver to the tasks."""
 
-import hashlib
 import io
+import uuid
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ class Parcel(NamedTuple):
     def open(self) -> np.ndarray:
         if isinstance(self.content, str):
             return np.load(io.BytesIO(files.read_bytes(self.content)))
-        return np.require(self.content, requirements="CW")
+        return np.require(self.content, requirements=["C", "W"])
 
     def discard(self) -> None:
         if isinstance(self.content, str):
@@ -31,6 +31,6 @@ def ship(matrix: np.ndarray, exchange: str | None) -> Parcel:
         return Parcel(matrix)
     content = io.BytesIO()
     np.save(content, matrix)
-    location = f"{exchange.rstrip('/')}/{hashlib.sha256(content.getbuffer()).hexdigest()[:32]}.npy"
+    location = f"{exchange.rstrip('/')}/{uuid.uuid4().hex}.npy"
     files.write_bytes(location, content.getvalue())
     return Parcel(location)
