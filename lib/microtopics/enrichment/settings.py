@@ -6,7 +6,7 @@ from microtopics.settings import Settings
 
 
 class EnrichmentSettings(Settings):
-    page_terms: int = Field(20, ge=0, le=1000)
+    page_terms: int = Field(50, ge=0, le=1000)
     """Terms kept per linked page; 0 switches the auxiliary facet off."""
     hashtag_terms: int = Field(30, ge=0, le=1000)
     """Terms kept per hashtag and day."""
