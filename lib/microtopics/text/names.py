@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import regex
-from ahocorasick_rs import AhoCorasick
 
+from microtopics.text.matching import SETTINGS, Matcher, bare, capitalised_pairs, setting_of
 from microtopics.text.passages import passages, plain_spelling
 
 PERSON = "person"
@@ -15,7 +15,9 @@ LONGEST_NAME = 80
 
 _AROUND_NAME = regex.compile(r"^\W+|^[Tt]he\s+|(?:\s?'\s?[sS])?\W*$")
 _DOTTED = regex.compile(r"\b\p{L}\.\p{L}$")
-_UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]")
+# Beside another capitalised word, a spelling is more often part of a longer name than a name itself.
+_TRUST_IN_COMPANY = 0.3
+_LEAST_PATTERN_SHARE = 0.6
 
 
 class Name(NamedTuple):
@@ -24,7 +26,11 @@ class Name(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """Of the `seen` passages with this spelling, the tagger gave it this type in `tagged`."""
+    """Of `seen` uses of a spelling, the tagger gave it this type in `tagged`.
+
+    Uses beside a capitalised word are counted apart, with a star for that word: "* Lind", "Lind *".
+    A tally without an entity is a pattern's, such as "Ada ?" or "? County", and counts different pairs of words.
+    """
 
     spelling: str
     type: str
@@ -51,60 +57,69 @@ def _key(spelling: str) -> str:
     return spelling.casefold().replace(" ", "").replace(".", "")
 
 
-class Matcher:
-    """Finds whole spellings, leftmost and longest first."""
-
-    def __init__(self, spellings: Iterable[str]) -> None:
-        self._spellings = sorted(set(spellings))
-        self._automaton = AhoCorasick(self._spellings)
-
-    def find(self, passage: str) -> list[str]:
-        matches = [
-            (start, -end, index)
-            for index, start, end in self._automaton.find_matches_as_indexes(passage, overlapping=True)
-            if _is_boundary(passage, start) and _is_boundary(passage, end)
-        ]
-        found, reached = [], 0
-        for start, negated_end, index in sorted(matches):
-            if start >= reached:
-                found.append(self._spellings[index])
-                reached = -negated_end
-        return found
-
-
-def _is_boundary(text: str, position: int) -> bool:
-    pair = text[position - 1 : position + 1]
-    return len(pair) < 2 or not pair.isalnum() or (not pair.isascii() and bool(_UNSPACED_SCRIPT.search(pair)))
-
-
 def learn_names(tags: Tags, known: Sequence[Tally] = ()) -> list[Tally]:
     """The known tallies with the new passages counted in. A known name keeps its entity."""
-    tagged = Counter({Name(tally.type, tally.spelling): tally.tagged for tally in known})
+    patterns = _pattern_tallies(tags, [tally for tally in known if not tally.entity])
+    return patterns + _name_tallies(tags, [tally for tally in known if tally.entity])
+
+
+def _pattern_tallies(tags: Tags, known: Sequence[Tally]) -> list[Tally]:
+    tagged = Counter({(tally.spelling, tally.type): tally.tagged for tally in known})
     seen = Counter({tally.spelling: tally.seen for tally in known})
-    for names in tags.values():
-        tagged.update(set(names))
-    matcher = Matcher(name.spelling for name in tagged)
+    counted = set()
     for passage, names in tags.items():
-        seen.update({*matcher.find(passage), *(name.spelling for name in names)})
-    entities = {(tally.type, _key(tally.spelling)): tally.entity for tally in known}
-    commonest_first = sorted(tagged, key=lambda name: (-tagged[name], name.spelling.isupper(), name))
-    return [
-        Tally(
-            name.spelling,
-            name.type,
-            entities.setdefault((name.type, _key(name.spelling)), name.spelling),
-            tagged[name],
-            seen[name.spelling],
-        )
-        for name in commonest_first
-    ]
+        for pair, patterns in capitalised_pairs(passage):
+            if pair not in counted:
+                counted.add(pair)
+                seen.update(patterns)
+                tagged.update({(fit, name.type) for name in names if name.spelling == pair for fit in patterns})
+    return [Tally(pattern, kind, "", count, seen[pattern]) for (pattern, kind), count in sorted(tagged.items())]
+
+
+def _name_tallies(tags: Tags, known: Sequence[Tally]) -> list[Tally]:
+    tagged = Counter({(tally.spelling, tally.type): tally.tagged for tally in known})
+    seen = Counter({tally.spelling: tally.seen for tally in known})
+    totals = Counter(name for names in tags.values() for name in set(names))
+    for tally in known:
+        totals[Name(tally.type, bare(tally.spelling))] += tally.tagged
+    matcher = Matcher(name.spelling for name in totals)
+    for passage, names in tags.items():
+        for spelling, start in matcher.find(passage):
+            use = setting_of(passage, start, start + len(spelling)).format(spelling)
+            seen[use] += 1
+            tagged.update({(use, name.type) for name in names if name.spelling == spelling})
+    entities = {(tally.type, _key(bare(tally.spelling))): tally.entity for tally in known}
+    tallies = []
+    for kind, spelling in sorted(totals, key=lambda name: (-totals[name], name.spelling.isupper(), name)):
+        entity = entities.setdefault((kind, _key(spelling)), spelling)
+        uses = (setting.format(spelling) for setting in SETTINGS)
+        tallies += [Tally(use, kind, entity, tagged[use, kind], seen[use]) for use in uses if seen[use]]
+    return tallies
+
+
+def consistent_uses(tallies: Iterable[Tally], consistency: float) -> dict[str, str]:
+    """The type of each spelling in each setting in which the tagger is likely enough to give it one."""
+    by_name: dict[Name, dict[str, Tally]] = defaultdict(dict)
+    for tally in tallies:
+        if tally.entity:
+            by_name[Name(tally.type, bare(tally.spelling))][tally.spelling] = tally
+    chances = []
+    for (kind, spelling), uses in by_name.items():
+        overall = sum(tally.tagged for tally in uses.values()) / sum(tally.seen for tally in uses.values())
+        for use in (setting.format(spelling) for setting in SETTINGS):
+            # The overall share counts as one more use, which decides for a setting that was never seen.
+            tagged, seen = (uses[use].tagged, uses[use].seen) if use in uses else (0, 0)
+            chance = (tagged + overall * (1 if use == spelling else _TRUST_IN_COMPANY)) / (seen + 1)
+            if chance >= consistency:
+                chances.append((chance, use, kind))
+    return {use: kind for _, use, kind in sorted(chances)}
 
 
 class NameFinder:
     """The entities of a text: the tagger's where it read the passage, else the learned ones; and the user's."""
 
     def __init__(self, tallies: Sequence[Tally], own: Mapping[str, Sequence[str]], consistency: float) -> None:
-        self._entities = {(tally.type, _key(tally.spelling)): tally.entity for tally in tallies}
+        self._entities = {(tally.type, _key(bare(tally.spelling))): tally.entity for tally in tallies}
         self._own = {
             spelling: (kind, name)
             for kind, names in own.items()
@@ -112,15 +127,21 @@ class NameFinder:
             for spelling in (name.upper(), name.replace(" ", ""), name)
             if spelling
         }
-        consistent = [tally for tally in tallies if tally.tagged >= consistency * tally.seen]
-        self._types = {tally.spelling: tally.type for tally in sorted(consistent, key=lambda t: (t.tagged, t))}
-        self._own_matcher, self._matcher = Matcher(self._own), Matcher(self._types)
+        self._types = consistent_uses(tallies, consistency)
+        self._own_matcher = Matcher(self._own)
+        self._spellings = {bare(tally.spelling) for tally in tallies if tally.entity}
+        self._matcher = Matcher(self._spellings)
+        self._patterns = {
+            tally.spelling: tally.type
+            for tally in tallies
+            if not tally.entity and tally.tagged >= _LEAST_PATTERN_SHARE * (tally.seen + 0.5)
+        }
 
     def entities(self, text: str, tags: Tags) -> list[tuple[str, str]]:
         """Distinct (type, entity) pairs."""
         found: set[tuple[str, str]] = set()
         for passage in passages(text):
-            own = self._own_matcher.find(passage) if self._own else ()
+            own = [spelling for spelling, _ in self._own_matcher.find(passage)] if self._own else ()
             found.update(self._own[spelling] for spelling in own)
             for kind, spelling in tags[passage] if passage in tags else self._learned(passage):
                 if not any(spelling in overruling for overruling in own):
@@ -128,7 +149,16 @@ class NameFinder:
         return sorted(_without_bare_surnames(found) if len(found) > 1 else found)
 
     def _learned(self, passage: str) -> list[tuple[str, str]]:
-        return [(self._types[spelling], spelling) for spelling in self._matcher.find(passage)]
+        names = [
+            (kind, spelling)
+            for spelling, start in self._matcher.find(passage)
+            if (kind := self._types.get(setting_of(passage, start, start + len(spelling)).format(spelling)))
+        ]
+        for pair, (by_first, by_last) in capitalised_pairs(passage):
+            kind = self._patterns.get(by_first) or self._patterns.get(by_last)
+            if kind and pair not in self._spellings and not any(pair in spelling for _, spelling in names):
+                names = [name for name in names if name[1] not in pair] + [(kind, pair)]
+        return names
 
 
 def _without_bare_surnames(entities: set[tuple[str, str]]) -> set[tuple[str, str]]:

@@ -15,7 +15,8 @@ from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.enrichment.entities.tagger import Chunk, Tagger, read_chunks
 from microtopics.progress import Progress, silent
 from microtopics.session import Hold
-from microtopics.text.names import Name, NameFinder, Tags, Tally, learn_names, trimmed
+from microtopics.text.matching import bare
+from microtopics.text.names import PERSON, Name, NameFinder, Tags, Tally, consistent_uses, learn_names, trimmed
 from microtopics.text.passages import LONGEST_PASSAGE, passages
 from microtopics.text.sampling import choose_sample
 
@@ -90,7 +91,9 @@ def _tag(
     progress("starting Spark NLP", 0)
     with spark_nlp(texts.sparkSession, model) as jvm:
         tagger = Tagger(jvm, model, settings)
-        tags = {p: _names(chunks, settings) for p, chunks in zip(sample, tagger.tag(sample, progress), strict=True)}
+        tags = {
+            p: names_in(p, chunks, settings) for p, chunks in zip(sample, tagger.tag(sample, progress), strict=True)
+        }
         if settings.tag_everything and not is_everything:
             done = texts.sparkSession.createDataFrame(pa.table({"passage": sample}))
             rest = passage_rows(texts).select("passage").distinct().join(done, "passage", "left_anti")
@@ -98,7 +101,7 @@ def _tag(
     knowledge = _Knowledge(learn_names(tags, known)[:MOST_NAMES], tags, more_tags)
     if is_everything or settings.tag_everything:
         return knowledge, f"{shown} tagged every new text."
-    learned = {t.spelling for t in knowledge.tallies if t.tagged >= settings.consistency * t.seen}
+    learned = set(map(bare, consistent_uses(knowledge.tallies, settings.consistency)))
     return knowledge, (
         f"{shown} tagged a sample of {len(sample):,} passages, and its {len(learned):,} consistent names were "
         "matched in the rest (entities.tag_everything tags all)."
@@ -135,7 +138,9 @@ def _entities(texts: DataFrame, knowledge: _Knowledge, settings: EntitySettings)
         pair = pa.struct({"type": pa.string(), "entity": pa.string()})
         for batch in batches:
             more = batch["tagged"].flatten().to_pylist() if "tagged" in batch.schema.names else []
-            read = {row["passage"]: _names(read_chunks(row["chunks"]), settings) for row in more} | dict(tags)
+            read = {
+                row["passage"]: names_in(row["passage"], read_chunks(row["chunks"]), settings) for row in more
+            } | dict(tags)
             written = batch["text"].fill_null("").dictionary_encode()
             found = [finder.entities(text, read) for text in written.dictionary.to_pylist()]
             yield pa.record_batch({key: batch[key], "found": pa.array(found, pa.list_(pair)).take(written.indices)})
@@ -143,10 +148,19 @@ def _entities(texts: DataFrame, knowledge: _Knowledge, settings: EntitySettings)
     if more_tags is not None:
         tagged = F.collect_list(F.struct("passage", "chunks")).alias("tagged")
         texts = texts.join(passage_rows(texts).join(more_tags, "passage").groupBy(key).agg(tagged), key, "left")
+        texts = texts.withColumn("tagged", F.coalesce("tagged", F.array()))  # Spark is slow to send null lists
     schema = schemas.struct(texts.select(key).schema, found=schemas.ENTITIES)
     return texts.mapInArrow(find, schema).select(key, F.inline("found"))
 
 
-def _names(chunks: Iterable[Chunk], settings: EntitySettings) -> list[Name]:
-    sure = (chunk for chunk in chunks if chunk.confidence >= settings.confidence)
-    return [name for chunk in sure if all(name := Name(settings.type_of(chunk.label), trimmed(chunk.words)))]
+def names_in(passage: str, chunks: Iterable[Chunk], settings: EntitySettings) -> list[Name]:
+    names: list[Name] = []
+    for chunk in chunks:
+        kind, spelling = settings.type_of(chunk.label), trimmed(chunk.words)
+        if not kind or not spelling or chunk.confidence < settings.confidence:
+            continue
+        # Models end a person at a hyphen.
+        if names and kind == names[-1].type == PERSON and f"{names[-1].spelling}-{spelling}" in passage:
+            spelling = f"{names.pop().spelling}-{spelling}"
+        names.append(Name(kind, spelling))
+    return names

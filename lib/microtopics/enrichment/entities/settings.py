@@ -24,9 +24,9 @@ class EntitySettings(Settings):
     """Most passages that the model tags in one run. A passage is a post, or 500 characters of a page."""
     tag_everything: bool = False
     """Tag every passage with the model, however many there are."""
-    confidence: float = Field(0.8, ge=0, le=1)
+    confidence: float = Field(0.9, ge=0, le=1)
     """A name that the model gives a lower probability is dropped."""
-    consistency: float = Field(0.5, gt=0, le=1)
+    consistency: float = Field(0.4, gt=0, le=1)
     """A name is looked for in other texts if the model tagged at least this share of its uses."""
     names: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """Your own names, by type: {location = ["Tacloban"]}. They need no model, and overrule it."""

@@ -1,10 +1,13 @@
 """Spark NLP's pipeline, called through py4j so that it runs in either JVM."""
 
 import json
+import tempfile
 from collections.abc import Sequence
 from functools import reduce
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import pyarrow as pa
 from py4j.protocol import Py4JJavaError
@@ -98,7 +101,7 @@ class Tagger:
 
     def _load(self, model: Model) -> list[Any]:
         if isinstance(model, SavedPipeline):
-            return [self._jvm.view.org.apache.spark.ml.PipelineModel.load(f"file:{model.folder}")]
+            return [self._jvm.view.org.apache.spark.ml.PipelineModel.load(self._uri(model.folder))]
         if isinstance(model, PretrainedPipeline):
             return [self._nlp().pretrained.PretrainedPipeline(model.name, model.language).model()]
         return self._classifier_stages(model)
@@ -111,7 +114,7 @@ class Tagger:
         documents = nlp.DocumentAssembler().setInputCol("text").setOutputCol("document")
         tokenizer = wired(nlp.annotators.RegexTokenizer(), "document", "token").setPattern(_BETWEEN_WORDS)
         annotator = getattr(nlp.annotators.classifier.dl, model.annotator)
-        classifier = annotator.loadSavedModel(f"file:{model.folder}", self._jvm.session)
+        classifier = annotator.loadSavedModel(self._uri(model.folder), self._jvm.session)
         # One at a time, so that nothing is padded and no passage's rounding depends on another's.
         classifier.setCaseSensitive(model.is_cased).setMaxSentenceLength(_WINDOW).setBatchSize(1)
         return [
@@ -120,6 +123,15 @@ class Tagger:
             wired(classifier, "document token", "label"),
             wired(nlp.annotators.ner.NerConverter(), "document token label", "chunk"),
         ]
+
+    def _uri(self, folder: Path) -> str:
+        """Spark NLP fails on a path that a URI would have to escape, so such a folder is reached by a link."""
+        if quote(str(folder)) == str(folder):
+            return f"file:{folder}"
+        self._links = tempfile.TemporaryDirectory()
+        link = Path(self._links.name, "model")
+        link.symlink_to(folder)
+        return f"file:{link}"
 
     def _nlp(self) -> Any:
         return self._jvm.view.com.johnsnowlabs.nlp
