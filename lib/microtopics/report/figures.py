@@ -101,7 +101,7 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
 def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     """A circle per topic, larger with more posts, and lines between the topics most alike."""
     shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
-    widest = np.clip(280 / np.sqrt(len(shown)), 28, 54)
+    widest = np.clip(280 / np.sqrt(len(shown)), 28, 44)
     diameters = [round(19 + (widest - 19) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
     common = {"type": "scatter", "x": across, "y": up}
     circles = {

@@ -41,16 +41,20 @@
   // Larger topics first, each label takes a side where it covers no circle and no label, or is left out.
   // A box is its centre, then half its width and height.
   function placeLabels(words, sizes, width, height) {
-    const sides = { "bottom center": [0, 1], "top center": [0, -1], "middle right": [1, 0], "middle left": [-1, 0] };
+    const sides = { "bottom center": [0, 1], "middle right": [1, 0], "middle left": [-1, 0], "top center": [0, -1] };
     const boxes = sizes.map((size, row) => [words.x[row] * width, -words.y[row] * height, size / 2, size / 2]);
     const overlap = (one, other) => [0, 1].every((axis) => Math.abs(one[axis] - other[axis]) < one[axis + 2] + other[axis + 2]);
     words.textposition = words.text.map((label, row) => {
       const [x, y, radius] = boxes[row];
       const reach = 3.2 * (label.length + (label.match(/[\u2e80-\uffef]/g)?.length ?? 0));
-      for (const [side, [across, down]] of Object.entries(sides)) {
-        const box = [x + across * (radius + reach + 3), y + down * (radius + 8), reach, 6];
-        const isInside = Math.abs(box[0] - width / 2) + reach < 0.6 * width;
-        if (isInside && !boxes.some((other) => overlap(box, other))) return boxes.push(box) && side;
+      // A wide berth first: a label between two circles could be either's.
+      for (const berth of [14, 0]) {
+        for (const [side, [across, down]] of Object.entries(sides)) {
+          const box = [x + across * (radius + reach + 3), y + down * (radius + 8), reach, 6];
+          const isInside = Math.abs(box[0] - width / 2) + reach < 0.6 * width;
+          const padded = [box[0], box[1], reach + berth, 6 + berth];
+          if (isInside && !boxes.some((other, index) => index !== row && overlap(padded, other))) return boxes.push(box) && side;
+        }
       }
       words.text[row] = "";
       return "bottom center";
