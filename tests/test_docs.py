@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from microtopics.cli import main
 from microtopics.config import Config
 
 ROOT = Path(__file__).parents[1]

@@ -17,7 +17,8 @@ from microtopics.lake.lake import Lake
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 MICROTOPICS = [BIN / "microtopics"]
-SPARK_SUBMIT = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "spark.conf"]
+IVY = f"spark.jars.ivySettings={ROOT / 'lib' / 'microtopics' / 'ivysettings.xml'}"
+SPARK_SUBMIT = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "spark.conf", "--conf", IVY]
 ENVIRONMENT = {**os.environ, "PYSPARK_PYTHON": sys.executable, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 
 

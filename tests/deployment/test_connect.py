@@ -4,9 +4,8 @@ import socket
 import subprocess
 import sys
 
-from stores import rows
-
 import microtopics as mt
+from stores import rows
 
 SERVER = """
 import sys

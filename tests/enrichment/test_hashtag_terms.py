@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 from chispa import assert_approx_df_equality
-from made_up import START, analysed, at, frame
 
+from made_up import START, analysed, at, frame
 from microtopics import schemas
 from microtopics.enrichment import hashtag_terms
 from microtopics.enrichment.hashtag_terms import hashtag_chatter, hashtag_uses, ranked_terms
@@ -28,9 +28,7 @@ def posts(spark):
         start = 4 * list(SIGMAS).index(tags[0]) if tags and len(tags) == 1 else 8
         words = chance.choices(WORDS[start : start + 9], k=chance.randint(0, 5))
         text = " ".join([*words, "@someone", *("#" + tag for tag in tags)])
-        rows.append(
-            {"text": text, "created_at": at(chance.uniform(0, 120)) if chance.random() < 0.95 else None}
-        )
+        rows.append({"text": text, "created_at": at(chance.uniform(0, 120)) if chance.random() < 0.95 else None})
     rows += [{"text": "bax bax dex #fast", "created_at": at(day)} for day in (3, 3, 4, 200)]
     posts = analysed(spark, rows)
     return mark_repeats(posts, first_copies(posts)).localCheckpoint()
@@ -51,9 +49,7 @@ def reference(posts, timed=True):
     for tag, day in used:
         reach = min(math.ceil(3 * SIGMAS[tag]), 30)
         weights = {d: math.exp(-(d**2) / (2 * SIGMAS[tag] ** 2)) for d in range(-reach, reach + 1)}
-        delta = (
-            {day + timedelta(d): w / sum(weights.values()) for d, w in weights.items()} if day else {None: 1}
-        )
+        delta = {day + timedelta(d): w / sum(weights.values()) for d, w in weights.items()} if day else {None: 1}
         scores = {}
         for term in WORDS:
             ttf = sum(tf[term, tag, other] * weight for other, weight in delta.items())
@@ -75,9 +71,7 @@ def assert_terms(spark, posts, expected, changed_days=None, **settings):
 
 
 @pytest.mark.parametrize(("block_days", "uses_per_cell"), [(256, 200_000), (40, 15)])
-def test_scores_equal_the_reference_however_the_work_is_cut(
-    spark, posts, monkeypatch, block_days, uses_per_cell
-):
+def test_scores_equal_the_reference_however_the_work_is_cut(spark, posts, monkeypatch, block_days, uses_per_cell):
     monkeypatch.setattr(hashtag_terms, "BLOCK_DAYS", block_days)
     monkeypatch.setattr(hashtag_terms, "USES_PER_CELL", uses_per_cell)
     assert_terms(spark, posts, list(reference(posts.collect())))

@@ -3,8 +3,8 @@ import random
 from collections import Counter
 
 from chispa import assert_approx_df_equality
-from made_up import analysed, at, frame
 
+from made_up import analysed, at, frame
 from microtopics import schemas
 from microtopics.enrichment.page_terms import score_pages
 from microtopics.enrichment.repeats import first_copies
@@ -28,13 +28,9 @@ def test_tfidf_equals_the_reference(spark):
     df = Counter(word for page in words.values() for word in set(page))
     expected = []
     for name, page in {**words, "alias": words["p3"]}.items():
-        scores = {
-            word: count * math.log((len(words) + 1) / df[word]) for word, count in Counter(page).items()
-        }
+        scores = {word: count * math.log((len(words) + 1) / df[word]) for word, count in Counter(page).items()}
         best = sorted(scores, key=lambda word: (-scores[word], word))[:5]
-        expected += [
-            (f"http://p.example/{name}", rank, word, scores[word]) for rank, word in enumerate(best, 1)
-        ]
+        expected += [(f"http://p.example/{name}", rank, word, scores[word]) for rank, word in enumerate(best, 1)]
     texts = {name: " ".join(page) for name, page in words.items()}
     pages = pages_of(spark, {**texts, "alias": texts["p3"], "failed": None, "blank": " "}, alias="p3")
     assert_approx_df_equality(
@@ -51,9 +47,7 @@ def test_a_copy_still_brings_its_own_page(spark):
     posts = analysed(spark, [{"text": text, "created_at": at(day)} for day, text in enumerate(texts)])
     url_terms = score_pages(pages_of(spark, {"a": "river", "b": "comet"}), 20, TextSettings())
     enriched = Surroundings(first_copies=first_copies(posts), url_terms=url_terms).enrich(posts)
-    assert [
-        (row.page_terms, row.repeats_words, row.repeats_pages) for row in enriched.sort("id").collect()
-    ] == [
+    assert [(row.page_terms, row.repeats_words, row.repeats_pages) for row in enriched.sort("id").collect()] == [
         (["river"], False, False),
         (["comet"], True, False),
         (["comet"], True, True),

@@ -2,8 +2,8 @@ import statistics
 
 import pytest
 from chispa import assert_approx_df_equality
-from made_up import analysed, at, frame
 
+from made_up import analysed, at, frame
 from microtopics import schemas
 from microtopics.enrichment.recency import hashtag_days, hashtag_recency, shared_links, url_variance
 
@@ -32,13 +32,9 @@ def recency_of(posts):
 
 
 def test_variance_is_that_of_the_exact_times_in_days(spark, posts):
-    rows = [
-        (f"http://a.example/{n + 1}", shares, float(VARIANCES[n])) for n, shares in enumerate([3, 2, 2, 1])
-    ]
+    rows = [(f"http://a.example/{n + 1}", shares, float(VARIANCES[n])) for n, shares in enumerate([3, 2, 2, 1])]
     expected = spark.createDataFrame(rows, schemas.URL_VARIANCE)
-    assert_approx_df_equality(
-        url_variance(shared_links(posts)).sort("url"), expected, 1e-8, ignore_nullable=True
-    )
+    assert_approx_df_equality(url_variance(shared_links(posts)).sort("url"), expected, 1e-8, ignore_nullable=True)
 
 
 def test_sigma_weighs_links_by_shares_and_falls_back_on_the_mean(spark, posts):

@@ -1,6 +1,6 @@
 """From posts as read to posts with terms, hashtags, links and a day."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 import pyarrow as pa
@@ -32,7 +32,8 @@ def analyse_posts(posts: DataFrame, settings: TextSettings, timezone: str = "UTC
 
     found = schemas.struct(**dict.fromkeys(["terms", "hashtags", "written", "given"], schemas.STRING))
     analysed = schemas.conform(posts, schemas.READ_POSTS).withColumn(
-        "found", F.pandas_udf(analyse, found)(F.expr(WRITTEN_TEXT), F.array_join("urls", "\n"))  # type: ignore[call-overload]
+        "found",
+        F.pandas_udf(analyse, found)(F.expr(WRITTEN_TEXT), F.array_join("urls", "\n")),  # type: ignore[call-overload]
     )
     columns = {
         "terms": F.expr(listed("terms")),
@@ -48,12 +49,8 @@ def analyse_posts(posts: DataFrame, settings: TextSettings, timezone: str = "UTC
 def count_words(texts: DataFrame, settings: TextSettings) -> DataFrame:
     """How often each term is spelt in each way, in the column `text`."""
 
-    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            analysis = analyzer_for(settings).analyze(batch["text"])
-            pairs = pa.table({"term": analysis.terms.flatten(), "word": analysis.words.flatten()})
-            counted = pairs.group_by(["term", "word"], use_threads=False).aggregate([([], "count_all")])
-            yield from counted.rename_columns(schemas.WORDS.names).to_batches()
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        return (analyzer_for(settings).spellings(batch["text"]) for batch in batches)
 
     partial = texts.select("text").mapInArrow(count, schemas.WORDS)
     return partial.groupBy("term", "word").agg(F.sum("count").alias("count"))

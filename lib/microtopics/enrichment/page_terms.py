@@ -1,6 +1,6 @@
 """TF-IDF of linked pages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,9 +14,7 @@ from microtopics.text.settings import TextSettings
 _COUNTS = schemas.struct(final_url=schemas.STRING, term=schemas.STRING, count=schemas.LONG)
 
 
-def score_pages(
-    pages: DataFrame, top: int, settings: TextSettings, reference: DataFrame | None = None
-) -> DataFrame:
+def score_pages(pages: DataFrame, top: int, settings: TextSettings, reference: DataFrame | None = None) -> DataFrame:
     """URL_TERMS for PAGES. Links that end at one page count as one, and each gets that page's terms.
 
     `reference` holds the pages that give N and df, if not `pages` themselves.
@@ -37,9 +35,7 @@ def score_pages(
         .withColumn("rank", F.row_number().over(best_first))
         .where(F.col("rank") <= top)
     )
-    return schemas.conform(
-        pages.select("url", "final_url").join(ranked, "final_url", "inner"), schemas.URL_TERMS
-    )
+    return schemas.conform(pages.select("url", "final_url").join(ranked, "final_url", "inner"), schemas.URL_TERMS)
 
 
 def _texts(pages: DataFrame) -> DataFrame:
@@ -50,7 +46,7 @@ def _texts(pages: DataFrame) -> DataFrame:
 
 
 def _term_counts(texts: DataFrame, settings: TextSettings) -> DataFrame:
-    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             terms = analyzer_for(settings).analyze(batch["text"]).terms
             tokens = pa.table({"page": pc.list_parent_indices(terms), "term": terms.flatten()})

@@ -170,7 +170,7 @@ class Tables:
 
     def _history(self, name: str, limit: int) -> Sequence[Any]:
         if self.is_local:
-            return self._local(name).history(limit)
+            return list(self._local(name).history(limit))
         return self.spark.sql(f"DESCRIBE HISTORY {self._sql_name(name)} LIMIT {limit}").collect()
 
     def _local(self, name: str, version: int | None = None) -> "DeltaTable":

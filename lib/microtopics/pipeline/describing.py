@@ -24,7 +24,7 @@ def describe(work: Work, given_names: Mapping[int, str | None]) -> None:
     assert work.model is not None
     work.model = spelt(work.model, draft.read("words"))
     days = work.hold(draft.read("post_topics").groupBy("topic", "day").agg(F.count("*").alias("posts")))
-    sizes = dict(days.groupBy("topic").agg(F.sum("posts")).collect())
+    sizes = {row[0]: row[1] for row in days.groupBy("topic").agg(F.sum("posts")).collect()}
     work.counts["stored_posts"], work.counts["unassigned"] = sum(sizes.values()), sizes.pop(None, 0)
     work.counts["topics"] = work.model.topic_count
     work.counts["new_topics"] = 0 if draft.is_first else int((work.model.first_run == work.run).sum())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice, repeat
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,19 +15,18 @@ from microtopics.text.settings import TextSettings
 from microtopics.text.stop_words import ENGLISH_BIT, HOMOGRAPH_BIT
 from microtopics.text.tokens import ChunkReader, Token
 
-Texts = pa.Array | pa.ChunkedArray | Sequence[str | None]
+Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
-_REMEMBERED_CHUNKS = 600_000
+_REMEMBERED_CHUNKS = 1_000_000
 _WEIBO_MARKS = r"[\x{3400}-\x{9fff}]|//\s?@"
 # A text is in another language if that language's stop words outnumber English ones and reach both of these.
 _FEWEST_STOP_WORDS, _LEAST_STOP_WORD_SHARE = 2, 0.2
 
 
 class Analysis(NamedTuple):
-    """One list of strings per text. `words` holds the spelling of each of `terms`."""
+    """One list of strings per text."""
 
     terms: pa.ListArray
-    words: pa.ListArray
     hashtags: pa.ListArray
     urls: pa.ListArray
 
@@ -52,32 +51,40 @@ class Analyzer:
         return list(self.analyze([text]).terms[0].as_py())
 
     def analyze(self, texts: Texts) -> Analysis:
+        per_text, chunk_ids = self._chunks(texts)
+        size, text_of_chunk = len(per_text), pc.list_parent_indices(per_text).to_numpy()
+        owners, token_ids = self._tokens(per_text, chunk_ids)
+        terms = self._terms.take(token_ids)
+        is_hashtag = pc.starts_with(self._terms, "#").to_numpy(zero_copy_only=False)[token_ids]
+        hashtags = pc.utf8_slice_codeunits(terms.filter(is_hashtag), 1)
+        link_chunks, links = self._links(per_text.flatten(), chunk_ids)
+        return Analysis(
+            terms=list_per_owner(owners, terms, size),
+            hashtags=list_per_owner(owners[is_hashtag], hashtags, size),
+            urls=list_per_owner(text_of_chunk[link_chunks], links, size),
+        )
+
+    def spellings(self, texts: Texts) -> pa.RecordBatch:
+        """Each `term` with a `word` that spells it, and their `count`. A pair may have several rows."""
+        counts = np.bincount(self._tokens(*self._chunks(texts))[1])
+        seen = np.flatnonzero(counts)
+        return pa.record_batch({"term": self._terms.take(seen), "word": self._words.take(seen), "count": counts[seen]})
+
+    def _chunks(self, texts: Texts) -> tuple[pa.ListArray, np.ndarray]:
+        """Each text's chunks, and the ids of them all."""
         if len(self._chunk_ids) > _REMEMBERED_CHUNKS:
             self._forget()
         per_text = pc.utf8_split_whitespace(_own_words(texts))
-        size, chunks = len(per_text), per_text.flatten()
-        text_of_chunk = pc.list_parent_indices(per_text).to_numpy()
-        encoded = chunks.dictionary_encode()
-        chunk_ids = self._learn(encoded.dictionary)[encoded.indices.to_numpy()]
+        encoded = per_text.flatten().dictionary_encode()
+        return per_text, self._learn(encoded.dictionary)[encoded.indices.to_numpy()]
 
+    def _tokens(self, per_text: pa.ListArray, chunk_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For every term in turn, the position of its text and its token's id."""
         tokens = self._chunk_tokens.take(chunk_ids)
-        owners, token_ids = (
-            text_of_chunk[pc.list_parent_indices(tokens).to_numpy()],
-            tokens.flatten().to_numpy(),
-        )
-        kept = self._kept(owners, token_ids, size)
-        owners, token_ids = owners[kept], token_ids[kept]
-        terms = self._terms.take(token_ids)
-        is_hashtag = pc.starts_with(terms, "#").to_numpy(zero_copy_only=False)
-        link_chunks, links = self._links(chunks, chunk_ids)
-        return Analysis(
-            terms=list_per_owner(owners, terms, size),
-            words=list_per_owner(owners, self._words.take(token_ids), size),
-            hashtags=list_per_owner(
-                owners[is_hashtag], pc.utf8_slice_codeunits(terms.filter(is_hashtag), 1), size
-            ),
-            urls=list_per_owner(text_of_chunk[link_chunks], links, size),
-        )
+        owners = pc.list_parent_indices(per_text).to_numpy()[pc.list_parent_indices(tokens).to_numpy()]
+        token_ids = tokens.flatten().to_numpy()
+        kept = self._kept(owners, token_ids, len(per_text))
+        return owners[kept], token_ids[kept]
 
     def _learn(self, distinct: pa.Array) -> np.ndarray:
         """The id of each chunk, after reading those that are new."""

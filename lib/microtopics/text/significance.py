@@ -18,17 +18,15 @@ def hashtag_frequencies(uses: pa.Table) -> pa.Table:
     slots = _Slots(uses)
     vocabulary, term_frequency = _term_frequency(uses, slots)
     days, day_of_slot = np.unique(slots.day, return_inverse=True)
-    frequency = (
-        _counts(day_of_slot, np.arange(len(slots.day)), len(days), len(slots.day)) @ term_frequency.sign()
-    )
+    frequency = _counts(day_of_slot, np.arange(len(slots.day)), len(days), len(slots.day)) @ term_frequency.sign()
     offsets = pa.array(frequency.indptr, pa.int32())
     return pa.table(
         {
             "day": pa.array(days, pa.int32()),
-            "terms": pc.binary_join(
-                pa.ListArray.from_arrays(offsets, vocabulary.take(frequency.indices)), " "
+            "terms": pc.binary_join(pa.ListArray.from_arrays(offsets, vocabulary.take(frequency.indices)), " "),
+            "counts": pc.binary_join(
+                pa.ListArray.from_arrays(offsets, pa.array(frequency.data).cast(pa.string())), " "
             ),
-            "counts": pc.binary_join(pa.ListArray.from_arrays(offsets, pa.array(frequency.data).cast(pa.string())), " "),
         }
     )
 
@@ -100,9 +98,7 @@ def _term_frequency(uses: pa.Table, slots: _Slots) -> tuple[pa.Array, sparse.csr
     return vocabulary, _counts(slots.of_use, np.arange(len(uses)), len(slots.day), len(uses)) @ has_term
 
 
-def _frequency_by_term(
-    frequencies: pa.Table, vocabulary: pa.Array, first: int, last: int
-) -> sparse.csr_array:
+def _frequency_by_term(frequencies: pa.Table, vocabulary: pa.Array, first: int, last: int) -> sparse.csr_array:
     frequencies = frequencies.filter(pc.not_equal(frequencies["terms"], ""))
     row, terms = _split(frequencies["terms"])
     term = pc.index_in(terms, vocabulary).fill_null(-1).to_numpy()
