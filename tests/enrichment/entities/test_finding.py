@@ -76,12 +76,18 @@ def test_a_saved_pipeline_tags_everything_to_the_end_of_a_long_page(spark, model
     (tmp_path / "saved").rename(tmp_path / "my pipeline")
 
     page = "The water rose all through the night. " * 100 + "Then it reached Bergen."
-    texts = ["RT @desk: Maria Schmidt works for “Siemens” 🌊 in #Oslo. Schmidt's office is dry.", "", FLOODS[0]]
-    found = find(spark, texts, page, model=str(tmp_path / "my pipeline"), budget=1, tag_everything=True)
+    texts = ["RT @desk: Maria Schmidt works for Siemens 🌊 in #Oslo/Bergen. Schmidt's office is dry.", "", FLOODS[0]]
+    found = find(spark, texts, page, model=str(tmp_path / "my pipeline"), budget=1, tag_everything=True, confidence=0.5)
     assert "tagged every" in found.summary
     assert_rows(
         found.post_entities,
-        [("0", "person", "Maria Schmidt"), ("0", "organization", "Siemens"), ("0", *OSLO), ("2", *OSLO)],
+        [
+            ("0", "person", "Maria Schmidt"),
+            ("0", "organization", "Siemens"),
+            ("0", *OSLO),
+            ("0", *BERGEN),
+            ("2", *OSLO),
+        ],
     )
     assert_rows(found.page_entities, [(PAGE, *BERGEN)], "url")
 

@@ -71,7 +71,7 @@ def second_jvm(model: Model) -> Iterator[Jvm]:
             session = gateway.jvm.org.apache.spark.sql.SparkSession.builder().getOrCreate()
             yield Jvm(gateway.jvm, session, cores, is_shared=False)
         finally:
-            gateway.close()
+            gateway.shutdown()  # else py4j would later ask the dead JVM to free objects
             process.kill()
             process.wait()
 
