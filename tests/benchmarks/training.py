@@ -30,8 +30,8 @@ from microtopics.text.settings import TextSettings
 TOPICS, HELD_OUT, FEWEST_DOCUMENTS = 100, 5000, 10
 MIXED = {"local_step": "collapsed"}
 OURS = {
-    "collapsed step, sample of 20,000, one round": {**MIXED, "sample_size": 20_000, "rounds": 1},
-    "collapsed step, one round": {**MIXED, "rounds": 1},
+    "collapsed step, sample of 10,000": {**MIXED, "sample_size": 10_000, "rounds": 1},
+    "collapsed step, sample of 40,000": {**MIXED, "sample_size": 40_000, "rounds": 1},
     "collapsed step": MIXED,
     "single step (the default)": {},
 }

@@ -45,6 +45,15 @@ def test_the_local_step_equals_a_numpy_reference(documents, collapsed):
     np.testing.assert_allclose(counts, expected_counts, atol=1e-4)
 
 
+def test_the_one_topic_step_equals_a_numpy_reference(documents):
+    random = np.random.default_rng(3)
+    evidence, prior = random.standard_normal((TERMS, TOPICS), np.float32), random.standard_normal(TOPICS, np.float32)
+    counts, expected = np.zeros_like(evidence), special.softmax(documents @ evidence + prior, axis=1)
+    chances = kernels.place_documents(*csr_arrays(sparse.csr_array(documents)), evidence, prior, counts)
+    np.testing.assert_allclose(chances, expected, atol=1e-5)
+    np.testing.assert_allclose(counts, documents.T @ (expected * (expected > kernels.NEGLIGIBLE)), atol=1e-4)
+
+
 def test_the_mixtures_scores_equal_a_numpy_reference_that_leaves_each_document_out(documents):
     vocabulary, clusters = pa.array([f"s{term:02}" for term in range(TERMS)]), np.arange(len(documents)) % TOPICS
     found = Mixture(sparse.csr_array(documents), vocabulary, np.random.default_rng(0), weigh_terms=False)

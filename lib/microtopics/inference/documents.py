@@ -87,18 +87,20 @@ def features(
     posts: pa.Table, settings: ModelSettings, has_words: np.ndarray, has_pages: np.ndarray
 ) -> tuple[pa.Array, sparse.csr_array]:
     """Keys in sorted order, and each post's counts of them. The flags say whose words and pages count."""
-    parts = []
+    names, codes, rows, weights = [], [], [], []
     for facet, owners, values, weight in _entries(posts, settings):
         counted = {facets.SOCIAL: has_words, facets.AUXILIARY: has_pages}.get(facet, has_words | has_pages)
-        used = counted[owners] & (pc.binary_length(values).fill_null(0).to_numpy() > 0)
-        encoded = values.filter(used).dictionary_encode()
-        parts.append((facets.keyed(facet, encoded.dictionary), encoded.indices, owners[used], weight))
-    keys = pa.concat_arrays([part[0] for part in parts]).unique().sort()
-    counts = sparse.csr_array((len(posts), len(keys)), dtype=np.float32)
-    for local_keys, indices, owners, weight in parts:
-        columns = facets.rows_of(local_keys, keys)[indices.to_numpy()]
-        entries = (np.ones(len(owners), np.float32), (owners.astype(np.int32), columns))
-        counts = counts + sparse.csr_array(entries, counts.shape) * np.float32(weight)
+        encoded = values.dictionary_encode(null_encoding="encode")
+        terms, indices = encoded.dictionary.cast(pa.string()).fill_null(""), encoded.indices.to_numpy()
+        used = counted[owners] & (pc.binary_length(terms).to_numpy() > 0)[indices]
+        codes.append(indices[used] + sum(map(len, names)))
+        names.append(facets.keyed(facet, terms))
+        rows.append(owners[used].astype(np.int32))
+        weights.append(np.full(len(rows[-1]), weight, np.float32))
+    every_name, every_code = pa.concat_arrays(names), np.concatenate(codes)
+    keys = every_name.filter(np.bincount(every_code, minlength=len(every_name)) > 0).unique().sort()
+    places = np.concatenate(rows), facets.rows_of(every_name, keys)[every_code]
+    counts = sparse.csr_array((np.concatenate(weights), places), (len(posts), len(keys)))
     if settings.weigh_terms:
         counts.data[facets.marked(keys, "@")[counts.indices]] *= _MENTION_WEIGHT
     return keys, counts
@@ -175,7 +177,7 @@ def _entries(posts: pa.Table, settings: ModelSettings) -> Iterator[tuple[str, np
     scales = facets.TIME if (settings.time, settings.local_step) == ("histogram", "single") else facets.DAY
     for facet in "" if settings.time == "none" else scales:
         bins = pc.floor(pc.divide(days, float(facets.TIME_BINS[facet]))).cast(pa.int32())
-        yield facet, everyone, bins.cast(pa.string()), 1
+        yield facet, everyone, bins, 1
 
 
 def _scramble(values: np.ndarray) -> np.ndarray:

@@ -68,6 +68,34 @@ def mix_documents(
 
 
 @compiled
+def place_documents(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    evidence: np.ndarray,
+    log_shares: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """The one-topic local step. Returns each document's chances by topic, and adds to `counts` unless that is empty."""
+    topics = len(log_shares)
+    chances, score = np.empty((len(indptr) - 1, topics), F), np.empty(topics, F)
+    for d in range(len(chances)):
+        for k in range(topics):
+            score[k] = log_shares[k]
+        for i in range(indptr[d], indptr[d + 1]):
+            row, count = np.uint32(indices[i]), data[i]
+            for k in range(topics):
+                score[k] += count * evidence[row, k]
+        scale = F(1) / _exponentiate(score, F(1), F(14))
+        for k in range(topics):
+            chances[d, k] = score[k] * scale
+            if chances[d, k] > NEGLIGIBLE and len(counts):
+                for i in range(indptr[d], indptr[d + 1]):
+                    counts[indices[i], k] += data[i] * chances[d, k]
+    return chances
+
+
+@compiled
 def reassign(
     documents: tuple[np.ndarray, np.ndarray, np.ndarray],
     terms: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -136,22 +164,30 @@ def _is_most_of(document: np.ndarray, totals: np.ndarray, cluster: int) -> bool:
 @compiled
 def _draw(score: np.ndarray, heat: float, draw: float) -> int:
     """A sample from softmax(score / heat). Overwrites the scores."""
-    best, top, total = 0, score[0], 0.0
+    best = 0
     for k in range(len(score)):
-        if score[k] > top:
-            best, top = k, score[k]
+        if score[k] > score[best]:
+            best = k
     if heat == 0:
         return best
-    least = top - 7 * heat
+    left = _exponentiate(score, F(heat), F(7)) * draw
     for k in range(len(score)):
-        score[k] = np.exp(F((score[k] - top) / heat)) if score[k] > least else 0
-        total += score[k]
-    total *= draw
-    for k in range(len(score)):
-        total -= score[k]
-        if total < 0:
+        left -= score[k]
+        if left < 0:
             return k
     return best
+
+
+@compiled
+def _exponentiate(score: np.ndarray, heat: np.float32, reach: np.float32) -> np.float32:
+    """Replace scores by exp((score - top) / heat), or 0 below exp(-reach), and give their sum."""
+    top, total = score[0], F(0)
+    for k in range(len(score)):
+        top = max(top, score[k])
+    for k in range(len(score)):
+        score[k] = np.exp((score[k] - top) / heat) if score[k] > top - reach * heat else F(0)
+        total += score[k]
+    return total
 
 
 @intrinsic

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse, special
+from scipy import sparse
 
 from microtopics.inference import facets, kernels, weights
 from microtopics.inference.documents import Documents
@@ -81,16 +81,11 @@ class LocalStep(NamedTuple):
 
     def place(self, documents: sparse.csr_array, counts: np.ndarray | None = None) -> np.ndarray:
         """Each document's mass by topic. Its terms are added to `counts`."""
-        if self.kind != "single":
-            counts = self.table[:0].copy() if counts is None else counts
-            arrays = csr_arrays(documents)
-            collapsed = self.kind == "collapsed"
-            return kernels.mix_documents(*arrays, self.table, self.prior, _SWEEPS[self.kind], collapsed, counts)
-        mixtures = special.softmax(documents @ self.table + self.prior, axis=1)
-        if counts is not None:
-            added = (documents.T @ sparse.csr_array(mixtures * (mixtures > kernels.NEGLIGIBLE))).tocoo()
-            counts[added.coords] += added.data
-        return mixtures
+        arrays, counts = csr_arrays(documents), self.table[:0].copy() if counts is None else counts
+        if self.kind == "single":
+            return kernels.place_documents(*arrays, self.table, self.prior, counts)
+        sweeps, collapsed = _SWEEPS[self.kind], self.kind == "collapsed"
+        return kernels.mix_documents(*arrays, self.table, self.prior, sweeps, collapsed, counts)
 
 
 def csr_arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

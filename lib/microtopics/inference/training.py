@@ -20,8 +20,9 @@ from microtopics.inference.vocabulary import Survey, check_size, choose_vocabula
 from microtopics.progress import Progress, silent
 
 _ENTRIES_PER_DOCUMENT = 40  # a sample of longer documents has fewer
-_LARGEST_SMALL_BATCH, _FEWEST_SMALL_STEPS, _PASSES_OVER_SAMPLE = 4000, 50, 3
-_LEAST_GAIN = 0.005
+_LARGEST_SMALL_BATCH, _PASSES_OVER_SAMPLE = 4000, 3
+_FEWEST_SMALL_STEPS = {"merged": 20, "random": 50}
+_LEAST_GAIN = 0.01
 
 
 def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) -> TopicModel:
@@ -94,7 +95,7 @@ def _small_steps(model: TopicModel, sample: sparse.csr_array, documents: int) ->
     settings, size = model.settings, sample.shape[0]
     batch_size = min(size, _LARGEST_SMALL_BATCH)
     order = np.random.default_rng(settings.seed).permutation(size)
-    for number in range(max(_FEWEST_SMALL_STEPS, _PASSES_OVER_SAMPLE * size // batch_size)):
+    for number in range(max(_FEWEST_SMALL_STEPS[settings.start], _PASSES_OVER_SAMPLE * size // batch_size)):
         batch = sample[order[(number * batch_size + np.arange(batch_size)) % size]]
         rho = (number + settings.rate_delay) ** -settings.rate_power
         model = blend(model, LocalStep.of(model).tally([batch]), 1 - rho, rho * documents / batch_size)
