@@ -42,10 +42,14 @@ def gather_hashtags(read: Read) -> list[Hashtag]:
 
 
 def _most_used(read: Read) -> dict[str, _Usage]:
-    days = F.expr("collect_list(struct(unix_date(day) AS day, posts)) AS days")
-    used = read("hashtag_days").groupBy("hashtag").agg(F.sum("posts").alias("total"), days)
-    rows = used.orderBy(F.desc("total"), "hashtag").limit(_HASHTAGS).collect()
-    return {row.hashtag: dict(row.days) for row in rows}
+    days = read("hashtag_days").selectExpr("hashtag", "unix_date(day) AS day", "posts")
+    totals = days.groupBy("hashtag").agg(F.sum("posts").alias("total"))
+    most_used = totals.orderBy(F.desc("total"), "hashtag").limit(_HASHTAGS)
+    table = days.join(F.broadcast(most_used), "hashtag", "inner").toArrow()
+    usages: dict[str, _Usage] = defaultdict(dict)
+    for row in table.sort_by([("total", "descending"), ("hashtag", "ascending")]).to_pylist():
+        usages[row["hashtag"]][row["day"]] = row["posts"]
+    return usages
 
 
 def _busiest(usage: _Usage) -> list[int]:
