@@ -59,9 +59,9 @@ def _busiest(usage: _Usage) -> list[int]:
 
 def _significant_words(read: Read, busiest: dict[str, list[int]]) -> dict[tuple[str, int | None], list[str]]:
     days = ", ".join(map(str, sorted(set().union(*busiest.values())))) or "NULL"
-    terms = read("hashtag_terms").selectExpr("hashtag", "unix_date(day) AS day", "rank", "term")
-    terms = terms.where(f"rank <= {_WORDS} AND (day IS NULL OR day IN ({days}))")
-    rows = among(terms, "hashtag", busiest).toArrow().sort_by("rank").to_pylist()
+    terms = read("hashtag_terms").where(F.col("hashtag").isin(list(busiest))).where(f"rank <= {_WORDS}")
+    terms = terms.selectExpr("hashtag", "unix_date(day) AS day", "rank", "term")
+    rows = terms.where(f"day IS NULL OR day IN ({days})").toArrow().sort_by("rank").to_pylist()
     rows = [row for row in rows if row["day"] is None or row["day"] in busiest[row["hashtag"]]]
     spelt = among(read("words"), "term", {row["term"] for row in rows}).toArrow()
     spelt = spelt.sort_by([("count", "ascending"), ("word", "descending")])
