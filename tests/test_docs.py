@@ -1,5 +1,9 @@
 import json
+import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,11 +39,23 @@ def test_links_between_pages_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readmes_examples_run(spark, tmp_path, monkeypatch):
+def test_the_readmes_python_runs(spark, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for block in blocks(ROOT / "README.md", "python"):
-        exec(block, {})
-    assert (tmp_path / "my-store" / "report.html").exists()
+    (example,) = blocks(ROOT / "README.md", "python")
+    exec(example, {})
+    assert "sourdough" in capsys.readouterr().out
+
+
+def test_the_readmes_commands_run_from_a_cold_start(corpus, tmp_path):
+    shutil.copy(corpus / "posts.parquet", tmp_path)
+    lines = blocks(ROOT / "README.md", "sh")[1].splitlines()
+    script = "set -e\n" + "\n".join(line for line in lines if line.startswith("microtopics"))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, env={**os.environ, "PATH": path}, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    assert all(said in done.stdout.decode() for said in ("1,200 new posts", "sourdough", "Nothing is new"))
+    assert b"WARN" not in done.stderr
+    assert (tmp_path / "store" / "report.html").exists()
 
 
 if __name__ == "__main__":

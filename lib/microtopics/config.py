@@ -53,7 +53,7 @@ class Config(Settings):
 
     def lasting(self) -> dict[str, Any]:
         """What a store remembers. Fetching is asked for every time, and Spark's options may hold secrets."""
-        passing = {"spark": True, "evaluation": True, "store": True, "fetch": {"enabled"}}
+        passing = {"spark": True, "evaluation": True, "fetch": {"enabled"}}
         return self.model_dump(mode="json", exclude=passing)  # type: ignore[arg-type]
 
     def differences(self, other: "Config") -> list[str]:

@@ -5,7 +5,9 @@ import re
 import uuid
 from pathlib import Path
 
-from pyarrow import fs
+from pyarrow import ArrowException, fs
+
+from microtopics.errors import UserError
 
 Location = str | os.PathLike[str]
 
@@ -15,7 +17,10 @@ def locate(location: Location) -> tuple[fs.FileSystem, str]:
     name = os.fspath(location)
     if "://" in name or name.startswith("file:/"):
         # Hadoop's name for S3 is not Arrow's.
-        return fs.FileSystem.from_uri(name.replace("s3a://", "s3://", 1))
+        try:
+            return fs.FileSystem.from_uri(name.replace("s3a://", "s3://", 1))
+        except (ArrowException, OSError) as error:
+            raise UserError(f"{name} cannot be opened: {error}") from None
     return fs.LocalFileSystem(), str(Path(name).expanduser().absolute())
 
 
@@ -47,9 +52,7 @@ def write_bytes(location: Location, content: bytes) -> None:
 
 def names_in(folder: Location) -> list[str]:
     system, path = locate(folder)
-    return sorted(
-        info.base_name for info in system.get_file_info(fs.FileSelector(path, allow_not_found=True))
-    )
+    return sorted(info.base_name for info in system.get_file_info(fs.FileSelector(path, allow_not_found=True)))
 
 
 def remove(location: Location) -> None:

@@ -120,7 +120,7 @@ HASHTAG_TERMS = struct(hashtag=STRING, day=DATE, rank=INT, term=STRING, tts=DOUB
 
 POST_ENTITIES = struct(id=STRING, type=STRING, entity=STRING, source=STRING)
 PAGE_ENTITIES = struct(url=STRING, type=STRING, entity=STRING)
-ENTITY_NAMES = struct(spelling=STRING, type=STRING, entity=STRING, neighbours=INT, tagged=LONG, seen=LONG)
+ENTITY_NAMES = struct(spelling=STRING, type=STRING, entity=STRING, tagged=LONG, seen=LONG)
 
 THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN)
 THREAD_TOPICS = struct(thread_id=STRING, topic=INT)

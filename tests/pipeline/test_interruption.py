@@ -30,7 +30,7 @@ def interrupted(spark, store, posts, monkeypatch):
         patch.setattr(Tables, "exchange_rows", then_copy(Tables.exchange_rows))
         mt.Store(spark, store).refresh(posts)
     assert len(left) == sum(versions(store).values())
-    monkeypatch.setattr("psutil.pid_exists", lambda pid: False)  # the copies' locks name this process
+    monkeypatch.setattr("microtopics.lake.lease.is_running", lambda pid: False)  # the copies' locks name this process
     for folder in left[:-1]:
         lake = mt.Store(spark, folder).lake
         assert {lake.version(name, lake.finished_run()) for name in SCHEMAS} == {0}

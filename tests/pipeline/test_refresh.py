@@ -85,6 +85,18 @@ def test_a_burst_becomes_a_new_topic_and_far_days_stay(spark, built, copy, tmp_p
     assert far(copy) == far(built.lake.folder) != []
 
 
+def test_a_file_keeps_its_ids_and_a_new_input_has_its_own_columns(spark, tmp_path):
+    first, second, store = tmp_path / "a.csv", tmp_path / "b.csv", tmp_path / "store"
+    first.write_text("id,words\n1,river flood rain\n2,flood rain boats\n")
+    second.write_text("id,text\n1,goal match fans\n")
+    mt.Store(spark, store, topics=1, input={"columns": {"text": "words"}}).run(first)
+    with pytest.raises(mt.UserError, match="prefix-ids"):
+        mt.Store(spark, store).refresh(second)
+    first.write_text(first.read_text() + "3,rain boats\n")
+    mt.Store(spark, store, prefix_ids=True).refresh(first, second)
+    assert [row["id"][:5] for row in rows(store, "posts")] == ["1", "2", "3", "b.csv"]
+
+
 def holders(store, secret):
     """The files that hold the secret, whatever their compression."""
     for path in Path(store).rglob("*"):
@@ -107,12 +119,22 @@ def test_a_source_table_is_followed_and_a_deleted_post_leaves_for_good(spark, co
     ]
     spark.createDataFrame(posts).write.format("delta").save(str(tmp_path / "source"))
     store = mt.Store(spark, copy)
-    store.refresh(tmp_path / "source")
+    card = {"uri": "https://news.example/zzyzx", "title": "zzyzx", "description": "zzyzx road"}
+    embed = {"$type": "app.bsky.embed.external", "external": card}
+    record = {"$type": "app.bsky.feed.post", "text": "flood", "createdAt": "2025-03-09T00:00:00Z", "embed": embed}
+
+    def event(operation, **more):
+        commit = {"operation": operation, "collection": "app.bsky.feed.post", "rkey": "3k", **more}
+        content = {"did": "did:plc:x", "time_us": 1741478400000000, "kind": "commit", "commit": commit}
+        return write_posts(tmp_path / f"{operation}.jsonl", [content])
+
+    store.refresh(tmp_path / "source", event("create", record=record))
+    assert "zzyzx" in str(rows(copy, "url_terms"))
     assert store.refresh() is None
     spark.sql(f"DELETE FROM {source} WHERE id LIKE 'gone%'")
     spark.sql(f"UPDATE {source} SET text = 'rocket orbit moon'")
 
-    store.refresh(tmp_path / "source", write_posts(tmp_path / "old export.jsonl", posts[:1]))
+    store.refresh(tmp_path / "source", write_posts(tmp_path / "old export.jsonl", posts[:1]), event("delete"))
 
     assert [row["text"] for row in rows(copy, "posts") if row["id"][0] in "ge"] == ["rocket orbit moon"]
     assert len(table(copy, "post_topics")) == len(table(copy, "posts"))

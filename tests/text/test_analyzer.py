@@ -36,6 +36,7 @@ analyzer = analyzer_for(TextSettings())
         ("#北京 #上海 天气", ["#北京", "#上海", "天气"]),
         ("回复@某人:注意安全//@另一人:地铁停运", ["注意安全"]),
         ("转发微博//@某人:地铁停运", ["地铁", "停运"]),
+        ("Wow // @desk reports flood", ["wow", "@desk", "report", "flood"]),
         ("转发微博", []),
         ("", []),
     ],
@@ -74,9 +75,7 @@ def test_own_stop_words_and_kept_words():
 def test_the_fast_analyzer_agrees_with_nltk():
     text = "Flooding closes three schools, @Mayor_Ng warned! #StaySafe :) sooooo wet... http://a.example/x 1,200 homes"
     tokens = TweetTokenizer(preserve_case=False, reduce_len=True).tokenize(text.replace("sooooo", "soo"))
-    words = [
-        token for token in tokens if token[0] in "#@" or (token.isalpha() and token not in always_stopped())
-    ]
+    words = [token for token in tokens if token[0] in "#@" or (token.isalpha() and token not in always_stopped())]
     expected = [word if word[0] in "#@" else PorterStemmer().stem(word) for word in words]
     assert analyzer.terms(text) == Analyzer(TextSettings(analyzer="nltk")).terms(text) == expected
 

@@ -46,7 +46,9 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
 
         options = {name: arguments.pop(name) for name in _SHARED}
         file, assignments = options.pop("conf"), parse_assignments(options.pop("assignments") or [])
-        config: Config = load_config(file, assignments | options)
+        config: Config = load_config(
+            file, assignments | {name: value for name, value in options.items() if value is not None}
+        )
         command(config=config, **arguments)
 
     own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "config"]

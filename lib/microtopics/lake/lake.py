@@ -26,7 +26,11 @@ class Lake:
     @cached_property
     def folder(self) -> str:
         """Holds the models, the report, and a running writer's lock and scratch files."""
-        return (self.tables.in_catalog and self._files_folder) or self.tables.files_folder()
+        if not self.tables.in_catalog:
+            return self.tables.location
+        run = None if self._files_folder else self.last_run()
+        chosen = run.settings["store"]["files"] if run else self._files_folder
+        return (chosen or self.tables.files_folder()).rstrip("/")
 
     @property
     def scratch(self) -> str:
@@ -40,7 +44,9 @@ class Lake:
         return f"{self.folder}/{run.state['model']}"
 
     def last_run(self) -> Run | None:
-        if files.exists(self._label):
+        if self.tables.in_catalog:
+            self.tables.check_catalog()
+        elif files.exists(self._label):
             check_format(json.loads(files.read_bytes(self._label))["format_version"])
         if not self.tables.exists("runs"):
             return None
@@ -76,18 +82,24 @@ class Lake:
 
     def claim(self, table_names: list[str]) -> None:
         """Make the place ours. What a killed first run left may be overwritten, and nothing else."""
-        if files.exists(self._label):
-            return
+        label = {"format_version": FORMAT_VERSION, "schema": self.tables.location if self.tables.in_catalog else None}
+        try:
+            if not files.exists(self._label):
+                self._check_empty(table_names)
+            elif (owner := json.loads(files.read_bytes(self._label)).get("schema")) != label["schema"]:
+                raise UserError(f"{self.folder} holds the files of {owner or 'a folder store'}. Choose another.")
+            if not self.tables.exists("runs"):
+                self.tables.make_room(default_files=self._files_folder is None)
+                files.write_bytes(self._label, json.dumps(label).encode())
+        except OSError as error:
+            raise UserError(f"Cannot write to {self.folder} ({error}). Give another --out.") from error
+
+    def _check_empty(self, table_names: list[str]) -> None:
         for name in table_names:
             if self.tables.exists(name):
                 raise self._occupied(f"a table named {name}")
         for name in {"tables", "models", "report.html", "_scratch"}.intersection(files.names_in(self.folder)):
             raise self._occupied(name)
-        self.tables.make_room(default_files=self._files_folder is None)
-        try:
-            files.write_bytes(self._label, json.dumps({"format_version": FORMAT_VERSION}).encode())
-        except OSError as error:
-            raise UserError(f"Cannot write to {self.folder} ({error}). Give another --out.") from error
 
     @property
     def _label(self) -> str:

@@ -48,9 +48,12 @@ class Lease:
         self._renewer.join()
         files.remove(f"{self._folder}/{self._name}")
 
+    def is_held(self) -> bool:
+        """False if this process stalled for so long that another took the store over."""
+        return files.exists(f"{self._folder}/{self._name}")
+
     def check(self) -> None:
-        """Raise if this process stalled for so long that another took the store over."""
-        if not files.exists(f"{self._folder}/{self._name}"):
+        if not self.is_held():
             raise UserError("Another run took this store over while this one stalled. Run the command again.")
 
     def _announce(self) -> None:
@@ -58,7 +61,7 @@ class Lease:
         files.write_bytes(f"{self._folder}/{self._name}", json.dumps(holder).encode())
 
     def _keep_renewing(self) -> None:
-        while not self._released.wait(RENEW_SECONDS) and files.exists(f"{self._folder}/{self._name}"):
+        while not self._released.wait(RENEW_SECONDS) and self.is_held():
             self._announce()
 
     def _rivals(self) -> dict[str, dict[str, Any]]:
@@ -77,6 +80,13 @@ class Lease:
 
 
 def _is_alive(holder: dict[str, Any]) -> bool:
-    if holder["host"] == socket.gethostname() and not psutil.pid_exists(holder["pid"]):
+    if holder["host"] == socket.gethostname() and not is_running(holder["pid"]):
         return False
     return bool(time.time() - holder["renewed"] < LAPSE_SECONDS)
+
+
+def is_running(pid: int) -> bool:
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False

@@ -48,6 +48,8 @@ class Tables:
         name = os.fspath(location)
         self._spark = spark
         self.in_catalog = bool(re.fullmatch(r"\w[\w-]*\.\w[\w-]*", name)) and not Path(name).exists()
+        if not name.strip() or Path(name).is_file():
+            raise UserError(f"--out {name!r} cannot be a store. Give a folder, a URI, or catalog.schema.")
         self.is_local = not self.in_catalog and isinstance(files.locate(name)[0], fs.LocalFileSystem)
         self.location = files.locate(name)[1] if self.is_local else name.rstrip("/")
 
@@ -55,17 +57,21 @@ class Tables:
     def spark(self) -> "SparkSession":
         return self._spark()
 
-    def files_folder(self) -> str:
-        """Where the store keeps what is not a table, unless the settings say otherwise."""
-        if not self.in_catalog:
-            return self.location
-        catalog, schema = self.location.split(".")
-        if catalog.lower() not in {row[0].lower() for row in self.spark.sql("SHOW CATALOGS").collect()} | {
-            "spark_catalog"
-        }:
+    def session_options(self) -> dict[str, str]:
+        """For a new local session, whose default catalog would otherwise forget its tables."""
+        is_default_catalog = self.in_catalog and self.location.startswith("spark_catalog.")
+        return {"spark.sql.catalogImplementation": "hive"} if is_default_catalog else {}
+
+    def check_catalog(self) -> None:
+        catalog = self.location.split(".")[0]
+        known = {"spark_catalog", *(row[0].lower() for row in self.spark.sql("SHOW CATALOGS").collect())}
+        if catalog.lower() not in known and not self.spark.conf.get(f"spark.sql.catalog.{catalog}", None):
             raise UserError(f"There is no catalog {catalog!r}. For a folder, write ./{self.location}")
+
+    def files_folder(self) -> str:
+        """Where a catalog's store keeps what is not a table, unless the settings say otherwise."""
         if "DATABRICKS_RUNTIME_VERSION" in os.environ:
-            return f"/Volumes/{catalog}/{schema}/microtopics"
+            return f"/Volumes/{self.location.replace('.', '/')}/microtopics"
         return f"{self.spark.conf.get('spark.sql.warehouse.dir')}/{self.location}.files"
 
     def make_room(self, default_files: bool) -> None:

@@ -126,7 +126,8 @@ class MfTMModel:
     def transform(self, posts: DataFrame, vectors: bool = False) -> DataFrame:
         """`posts` with the columns of `post_topics`. `vectors` adds each post's whole topic vector."""
         # Labelling reads no hashtag terms, and a model's recorded page files may be gone.
-        stored = Config().over(self.arrays.metadata["settings"])
+        settings = self.arrays.metadata["settings"]
+        stored = Config().over({**settings, "input": {"timezone": settings["input"]["timezone"]}})
         config = load_config(stored, {"enrichment.hashtag_terms": 0, "pages": []})
         rows = posts if "id" in posts.columns else _as_posts(posts, config)
         labels = label_posts(self.arrays, _as_enriched(rows, config), vectors).drop("day")

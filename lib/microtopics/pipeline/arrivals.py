@@ -83,10 +83,10 @@ def clean(work: Work) -> None:
 def count_spellings(work: Work) -> None:
     """Keep `words` equal to a count over the posts and pages that the store holds now."""
     added, gone = (posts.selectExpr(f"{WRITTEN_TEXT} AS text") for posts in (work.new, work.removed))
-    if work.new_pages is not None:
+    if work.new_pages is not None and work.stale_pages is not None:
         page_text = F.concat_ws("\n", "title", "text").alias("text")
         added = added.union(work.new_pages.select(page_text))
-        gone = gone.union(work.draft.stored("pages").join(work.new_pages, "url", "left_semi").select(page_text))
+        gone = gone.union(work.draft.stored("pages").join(work.stale_pages, "url", "left_semi").select(page_text))
     elif not work.posts_changed:
         return
     words = count_words(added, work.config.text)

@@ -66,7 +66,7 @@ def topics(
                 "share": sizes.get(topic, 0) / total,
                 "auxiliary_share": float(share),
                 "first_run": int(first_run),
-                "automatic_name": automatic,
+                "automatic_name": None if given_names.get(topic) == automatic else automatic,
             }
         )
     return pa.Table.from_pylist(rows, to_arrow_schema(schemas.TOPICS)).sort_by("topic")

@@ -62,5 +62,5 @@ def _tagged(work: Work, posts: DataFrame, everything: bool) -> DataFrame:
     if everything:
         draft.replace("page_entities", work.hold(found.page_entities))
     elif pages is not None:
-        draft.update("page_entities", work.hold(found.page_entities), pages.select("url"))
+        draft.update("page_entities", work.hold(found.page_entities), work.stale_pages)
     return found.post_entities.withColumn("source", F.lit("post"))

@@ -1,5 +1,6 @@
 """Which inputs a run reads: those that are new or changed since the store last read them."""
 
+import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,71 +22,95 @@ from microtopics.sources.settings import InputSettings
 Input = files.Location | DataFrame
 
 # These describe one export, so another input does not inherit them.
-_OWN_SETTINGS = {"format", "encoding"}
+_OWN_SETTINGS = {"format", "encoding", "columns", "date_order"}
 
 
 class Inputs:
     """Listing starts no JVM, so that a mistake is named at once and an idle refresh ends at once."""
 
     def __init__(self, inputs: Sequence[Input] | None, asked: Config, config: Config, state: dict[str, Any]) -> None:
-        """`asked` is what the user set for this run, and `config` is that over the store's settings."""
-        self._settings = config.input
+        """`asked` is what the user set for this run, and `config` is that over the store's settings.
+
+        No `inputs` means the recorded ones, and None means that no posts are read.
+        """
+        self._shared = config.input.model_dump(exclude=_OWN_SETTINGS)
+        self._own = asked.input.model_dump(include=_OWN_SETTINGS, exclude_unset=True)
         self._frames = [item for item in inputs or () if isinstance(item, DataFrame)]
         self._given: dict[str, dict[str, Any]] = dict(state.get("inputs", {}))
-        self._versions: dict[str, str | None] = dict(state.get("sources", {}))
+        # For each file or table read: its `version`, the `settings` that it was read with, and `prefix_ids`.
+        self._read: dict[str, dict[str, Any]] = dict(state.get("sources", {}))
         self._page_inputs: list[str] = list(state.get("page_inputs", []))
+        self._page_versions: dict[str, str | None] = dict(state.get("page_sources", {}))
         self._sources: list[tuple[InputSettings, list[Source]]] = []
         self._pages: list[Source] = []
         self.missing: list[str] = []
-        own = asked.input.model_dump(include=_OWN_SETTINGS, exclude_unset=True)
         names = [_lasting_name(item) for item in inputs or () if not isinstance(item, DataFrame)]
-        if inputs is not None:
-            self._list_posts(names if inputs else self._still_there(list(self._given)), own)
         if inputs is not None or asked.pages:
             self._list_pages([_lasting_name(name) for name in asked.pages])
+        if inputs is not None:
+            self._list_posts(names if inputs else self._still_there(list(self._given)))
 
     @property
     def state(self) -> dict[str, Any]:
-        return {"inputs": self._given, "sources": self._versions, "page_inputs": self._page_inputs}
+        pages = {"page_inputs": self._page_inputs, "page_sources": self._page_versions}
+        return {"inputs": self._given, "sources": self._read, **pages}
 
     @property
     def size(self) -> int:
-        """The bytes to read."""
-        return sum(source.size for _, sources in self._sources for source in sources)
+        """The bytes to read. That of a DataFrame or a catalog's table is unknown, and taken to be large."""
+        sources = [source for _, group in self._sources for source in group] + self._pages
+        is_unknown = self._frames or any(source.container == "catalog" for source in sources)
+        return 2**62 if is_unknown else sum(source.size for source in sources)
 
     @property
     def may_be_new(self) -> bool:
-        return bool(self._frames or self._pages or any(sources for _, sources in self._sources))
+        return bool(self._frames or self._pages or self._sources)
 
     def records(self, spark: SparkSession) -> DataFrame | None:
-        parts = [frame_records(frame, self._settings) for frame in self._frames]
+        parts = [frame_records(frame, InputSettings(**self._shared, **self._own)) for frame in self._frames]
         for settings, sources in self._sources:
-            if changed := self._changed(spark, sources):
+            now = {source.name: _mark(_version(spark, source), settings) for source in sources}
+            changed = [s for s in sources if now[s.name]["version"] is None or now[s.name] != self._read.get(s.name)]
+            self._read |= now
+            if changed:
                 parts.append(read_records(spark, changed, settings))
         return united(parts) if parts else None
 
     def pages(self, spark: SparkSession, hold: Hold) -> DataFrame | None:
-        changed = self._changed(spark, self._pages)
-        return read_pages(spark, [source.name for source in changed], hold) if changed else None
+        now = {source.name: _version(spark, source) for source in self._pages}
+        changed = [name for name, version in now.items() if version is None or version != self._page_versions.get(name)]
+        self._page_versions |= now
+        return read_pages(spark, changed, hold) if changed else None
 
-    def _list_posts(self, names: list[str], own: dict[str, Any]) -> None:
-        alike: dict[tuple, list[str]] = {}
+    def _list_posts(self, names: list[str]) -> None:
+        alike: dict[str, list[str]] = {}
         for name in names:
-            self._given[name] = self._given.get(name, {}) | own
-            alike.setdefault(tuple(sorted(self._given[name].items())), []).append(name)
-        usual = InputSettings().model_dump(include=_OWN_SETTINGS)
-        for own_settings, group in alike.items():
-            settings = self._settings.model_copy(update=usual | dict(own_settings))
-            self._sources.append((settings, list_sources(group, settings, self._versions)))
+            self._given[name] = self._given.get(name, {}) | self._own
+            alike.setdefault(json.dumps(self._given[name], sort_keys=True), []).append(name)
+        pages = {source.name: source.version for source in self._pages} | self._page_versions
+        for own, group in alike.items():
+            settings = InputSettings(**self._shared, **json.loads(own))
+            read_alike = _mark(None, settings)["settings"]
+            known = {name: mark["version"] for name, mark in self._read.items() if mark["settings"] == read_alike}
+            sources = list_sources(group, settings, known | pages)
+            for prefix_ids in (False, True):
+                # A source keeps the form of ids that it first had, or its posts would come again under the other.
+                chosen = [
+                    source
+                    for source in sources
+                    if self._read.get(source.name, self._shared)["prefix_ids"] == prefix_ids
+                ]
+                if chosen:
+                    self._sources.append((settings.model_copy(update={"prefix_ids": prefix_ids}), chosen))
+        if names and not (self._sources or self._frames or self._read):
+            raise UserError(f"The input is empty: there are no posts in {', '.join(names)}.")
 
     def _list_pages(self, names: list[str]) -> None:
         check_pages(names)
         earlier = self._still_there([name for name in self._page_inputs if name not in names])
         self._page_inputs = list(dict.fromkeys(self._page_inputs + names))
         found = [source for name in earlier + names for source in expand(name)]
-        self._pages = [
-            source for source in found if source.kind == "table" or self._versions.get(source.name) != source.version
-        ]
+        self._pages = [s for s in found if s.kind == "table" or self._page_versions.get(s.name) != s.version]
 
     def _still_there(self, names: list[str]) -> list[str]:
         """Exports are often moved away once they are read. Their posts stay in the store."""
@@ -97,21 +122,19 @@ class Inputs:
         self.missing += [name for name in names if name not in there]
         return there
 
-    def _changed(self, spark: SparkSession, sources: list[Source]) -> list[Source]:
-        changed = []
-        for source in sources:
-            version = source.version if source.kind == "file" else source_version(spark, source.name)
-            if version is None or self._versions.get(source.name) != version:
-                self._versions[source.name] = version
-                changed.append(source)
-        return changed
+
+def _version(spark: SparkSession, source: Source) -> str | None:
+    return source.version if source.kind == "file" else source_version(spark, source.name)
+
+
+def _mark(version: str | None, settings: InputSettings) -> dict[str, Any]:
+    unusual = settings.model_dump(mode="json", exclude_defaults=True, exclude={"prefix_ids"})
+    return {"version": version, "settings": unusual, "prefix_ids": settings.prefix_ids}
 
 
 def _lasting_name(location: files.Location) -> str:
     """A name that means the same from any working directory."""
     name = os.fspath(location)
-    if not name.strip():
-        raise UserError("An input's name is empty. Give a file, a folder, a glob or a table.")
     is_elsewhere = "://" in name or name.startswith("file:/")
     if is_elsewhere or any(source.container == "catalog" for source in expand(name)):
         return name

@@ -23,15 +23,23 @@ def gather_pages(work: Work) -> None:
         shares = links.groupBy("url").agg(F.count("*").alias("shares"))
         known = _best(stored, offers).drop("is_new")
         offers.append(fetch_pages(shares, known, work.config.fetch, work.hold, work.progress))
-    if not offers:
+    loses_cards = "cards" in work.holds and work.counts["removed"]
+    if not offers and not loses_cards:
         return
     pages = work.hold(schemas.conform(_best(stored, offers).where("is_new"), schemas.PAGES))
     found = pages.selectExpr("count(*) AS pages", "count_if(status != 'ok') AS failed_pages").collect()[0]
     work.counts.update(found.asDict())
-    if found.pages:
+    if found.pages or loses_cards:
         work.holds.add("pages")
-        work.new_pages = pages
-        work.draft.update("pages", pages, pages.select("url"))
+        work.new_pages, work.stale_pages = pages, pages.select("url")
+        if loses_cards:
+            work.stale_pages = work.hold(work.stale_pages.union(_orphaned_cards(work)))
+        work.draft.update("pages", pages, work.stale_pages)
+
+
+def _orphaned_cards(work: Work) -> DataFrame:
+    cards = work.draft.stored("pages").where("origin = 'card'").join(card_pages(work.removed), "url", "left_semi")
+    return cards.join(card_pages(work.draft.read("posts")), "url", "left_anti").select("url")
 
 
 def score_page_terms(work: Work) -> None:
@@ -42,7 +50,7 @@ def score_page_terms(work: Work) -> None:
 
 
 def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
-    """One row per link: a page with text beats a card, a card beats a failure, and then the newer wins.
+    """One row per link: a page beats a card, a card beats a failure, and then the fuller card or the newer wins.
 
     A card that outlives a failed fetch takes its time of retry, so that the link is not asked for every night.
     """
@@ -50,7 +58,14 @@ def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
     rows = stored.withColumn("is_new", F.lit(False)).unionByName(offered)
     is_ok, is_card = F.col("status") == "ok", F.col("origin") == "card"
     same_url = Window.partitionBy("url")
-    best_first = same_url.orderBy(is_ok.desc(), is_card, F.desc("is_new"), F.desc("fetched_at"), "origin")
+    best_first = same_url.orderBy(
+        is_ok.desc(),
+        is_card,
+        F.when(is_card, F.length("text")).desc(),
+        F.desc("is_new"),
+        F.desc("fetched_at"),
+        "origin",
+    )
     fetched = F.max(F.when(F.col("origin") == "fetch", F.struct("fetched_at", "retry_at"))).over(same_url)
     ranked = rows.withColumns({"place": F.row_number().over(best_first), "fetch": fetched}).where("place = 1")
     tried = is_card & F.col("fetch").isNotNull()

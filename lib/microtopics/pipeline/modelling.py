@@ -88,7 +88,10 @@ def find_thread_topics(work: Work) -> None:
 
 def _forgetting(work: Work, model: TopicModel) -> TopicModel:
     """The model without the words, names and authors that only removed posts had."""
-    had = work.removed.select(F.explode(F.array_append("terms", F.col("author"))).alias("term")).dropna()
-    remaining = work.draft.read("posts").select(F.explode(F.array_append("terms", F.col("author"))))
-    remaining = remaining.union(work.draft.read("url_terms").select("term"))
-    return model.without_terms(had.subtract(remaining).union(lost_entities(work)).toArrow()["term"].to_pylist())
+    draft, own = work.draft, F.explode(F.array_append("terms", F.col("author")))
+    had = work.removed.select(own).union(lost_entities(work))
+    if work.stale_pages is not None:
+        had = had.union(draft.stored("url_terms").join(work.stale_pages, "url", "left_semi").select("term"))
+    remaining = draft.read("posts").select(own).union(draft.read("url_terms").select("term"))
+    remaining = remaining.union(draft.read("post_entities").select("entity"))
+    return model.without_terms(had.dropna().subtract(remaining).toArrow().column(0).to_pylist())

@@ -16,7 +16,7 @@ _STALE_AFTER = {
     "threads.reply_bonus": "clean-threads",
     "threads.author_bonus": "clean-threads",
 }
-_BYTES_PER_POST = 70
+_BYTES_PER_POST, _BRIEF_BYTES = 70, 4_000_000
 
 
 class Plan:
@@ -28,7 +28,6 @@ class Plan:
         asked: Config,
         previous: Run | None,
     ) -> None:
-        """No `inputs` means the recorded ones, and None means that no posts are read."""
         if command == "run":
             refuse_existing(previous)
         self.command, self.previous, self.redo = command, previous, set(redo)
@@ -56,10 +55,13 @@ class Plan:
         return bool(self.redo or self._settings_changed or self.config.fetch.enabled)
 
     @property
-    def size(self) -> int:
-        """Roughly, the bytes to work on."""
-        stored = self.previous.counts.get("stored_posts", 0) if self.previous and self.command != "infer" else 0
-        return self.inputs.size + stored * _BYTES_PER_POST
+    def is_brief(self) -> bool:
+        return is_brief(None if self.command == "infer" else self.previous, self.inputs.size)
+
+
+def is_brief(stored: Run | None, new_bytes: int = 0) -> bool:
+    """Whether the work is so small that compiling and optimising would cost Spark more than they win."""
+    return new_bytes + (stored.counts["stored_posts"] * _BYTES_PER_POST if stored else 0) < _BRIEF_BYTES
 
 
 def refuse_existing(previous: Run | None) -> None:

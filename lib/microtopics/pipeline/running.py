@@ -1,7 +1,7 @@
 """One run on a store. A full build is a refresh in which everything is new."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -20,6 +20,7 @@ from microtopics.pipeline.inputs import Inputs
 from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.reporting import gather_report
 from microtopics.pipeline.stages import enrich_and_model, timed
+from microtopics.pipeline.warming import warm_ups
 from microtopics.pipeline.work import Work
 from microtopics.progress import Progress
 from microtopics.report.page import render_report
@@ -38,13 +39,15 @@ def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
         try:
             yield lease, previous
         finally:
-            files.remove(lake.scratch)
+            if lease.is_held():
+                files.remove(lake.scratch)
 
 
 def carry_out(plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress) -> Run | None:
     """Gives None, and changes nothing, if it turns out that nothing is new."""
     work = _begin(plan, lake, progress)
-    if not take_in(work, plan.inputs) and not plan.is_asked_for:
+    jobs: list[Callable[[], bool]] = [partial(take_in, work, plan.inputs), *warm_ups(work.spark, lake.scratch)]
+    if not at_once(jobs)[0] and not plan.is_asked_for:
         return None
     enrich_and_model(work)
     with timed(work, "describe"):

@@ -1,5 +1,6 @@
 """A store, as the commands and the Python API use it."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -18,16 +19,13 @@ from microtopics.pipeline import running
 from microtopics.pipeline.api import MfTMModel
 from microtopics.pipeline.inferring import Inferred, infer
 from microtopics.pipeline.inputs import Input
-from microtopics.pipeline.plan import Plan
+from microtopics.pipeline.plan import Plan, is_brief
 from microtopics.pipeline.reporting import gather_report
 from microtopics.pipeline.stage_names import check_stage
 from microtopics.progress import Progress, silent
 from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
 from microtopics.session import get_spark
-
-# Below this, compiling and optimising cost Spark more than they win.
-_BRIEF_BYTES = 4_000_000
 
 
 class Store:
@@ -47,16 +45,18 @@ class Store:
         **options: Any,
     ) -> None:
         self._asked = load_config(config, options)
-        self._spark, self._progress, self._brief = spark, progress, True
+        self._spark, self._progress, self._brief = spark, progress, False
+        self._starting = threading.Lock()  # the first use may come from several jobs at once
         self.lake = Lake(location, lambda: self.spark, self._asked.store.files)
 
     @property
     def spark(self) -> SparkSession:
-        if self._spark is None:
-            self._progress("Starting Spark", 0.0)
-            options = {f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()}
-            self._spark = get_spark(options, self._brief)
-        return self._spark
+        with self._starting:
+            if self._spark is None:
+                self._progress("Starting Spark", 0.0)
+                options = {f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()}
+                self._spark = get_spark(self.lake.tables.session_options() | options, self._brief)
+            return self._spark
 
     def run(self, *inputs: Input) -> Run:
         """Build a new store."""
@@ -98,12 +98,12 @@ class Store:
     def inferred(self, *inputs: Input, vectors: bool = False) -> Inferred:
         """`infer`, with the counts of what was read."""
         planned = Plan("infer", inputs, set(), self._asked, self.last_run())
-        self._brief = planned.size < _BRIEF_BYTES
+        self._brief = planned.is_brief
         return infer(planned, self.lake, vectors, self._progress)
 
     def prune(self) -> None:
         """Compact the tables, and remove old versions and old models, with deleted posts' text, for good."""
-        self.last_run()
+        self._brief = is_brief(self.last_run())
         with running.writing(self.lake) as (_, previous):
             assert previous is not None
             running.prune(self.lake, previous, self._progress)
@@ -116,6 +116,7 @@ class Store:
     def report_data(self) -> ReportData:
         """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
+        self._brief = is_brief(run)
         return gather_report(partial(self.lake.scan, run=run), load_model(self.lake.model_file(run)), run)
 
     def report_html(self) -> str:
@@ -151,12 +152,12 @@ class Store:
         seen = self.lake.last_run() if inputs else self.last_run()
         plan = partial(Plan, command, inputs, redo or set(), self._asked)
         planned = plan(seen)
+        self._brief = planned.is_brief
         with running.writing(self.lake) as (lease, previous):
             if (previous and previous.run) != (seen and seen.run):
                 planned = plan(previous)
             if not (planned.inputs.may_be_new or planned.is_asked_for):
                 return None
-            self._brief = planned.size < _BRIEF_BYTES
             if planned.finds_entities:
                 check_ner_session(self.spark, planned.config.entities)
             return running.carry_out(planned, self.lake, lease, names or {}, self._progress)

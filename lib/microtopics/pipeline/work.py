@@ -49,6 +49,8 @@ class Work:
     touched: DataFrame | None = None
     """The ids of the stored posts that were in those threads."""
     new_pages: DataFrame | None = None
+    stale_pages: DataFrame | None = None
+    """The `url` of each page that `new_pages` replace, or that only a removed post's link card gave."""
     chatter: DataFrame | None = None
 
     def __post_init__(self) -> None:

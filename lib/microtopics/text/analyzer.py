@@ -18,7 +18,7 @@ from microtopics.text.tokens import ChunkReader, Token
 Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
 
 _REMEMBERED_CHUNKS = 1_000_000
-_WEIBO_MARKS = r"[\x{3400}-\x{9fff}]|//\s?@"
+_WEIBO_MARKS = r"[\x{3400}-\x{9fff}]|//@[^\s:]+:"
 # A text is in another language if that language's stop words outnumber English ones and reach both of these.
 _FEWEST_STOP_WORDS, _LEAST_STOP_WORD_SHARE = 2, 0.2
 

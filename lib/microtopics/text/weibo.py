@@ -2,10 +2,8 @@
 
 import regex
 
-_CHAIN_LINK = regex.compile(r"//\s?@[\w-]{1,30}\s?[:：]?")
-_NOISE = regex.compile(
-    r"^\s*(?:转发微博|轉發微博)[。.]?|回[复覆]\s?@[\w-]{1,30}\s?[:：]|\[[a-zA-Z]{0,6}\p{Han}{1,5}\]"
-)
+_CHAIN_LINK = regex.compile(r"//(?:\s?@[\w-]{1,30}\s?[:：]|@[\w-]{1,30})")
+_NOISE = regex.compile(r"^\s*(?:转发微博|轉發微博)[。.]?|回[复覆]\s?@[\w-]{1,30}\s?[:：]|\[[a-zA-Z]{0,6}\p{Han}{1,5}\]")
 _EMOTICON = regex.compile(r"\[[a-zA-Z]{2,8}\]")
 _PAIRED_HASHTAG = regex.compile(r"[#＃](?![\s#＃])([^#＃\n]{1,40})(?<!\s)[#＃]")
 _HAN = regex.compile(r"\p{Han}")
