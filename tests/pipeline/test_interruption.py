@@ -29,7 +29,7 @@ def interrupted(spark, store, posts, monkeypatch):
         patch.setattr(Tables, "write", then_copy(Tables.write))
         patch.setattr(Tables, "exchange_rows", then_copy(Tables.exchange_rows))
         mt.Store(spark, store).refresh(posts)
-    assert len(left) == sum(versions(store).values())
+    assert len(left) >= sum(versions(store).values()) > 5  # writing no rows over none makes no commit
     monkeypatch.setattr("microtopics.lake.lease.is_running", lambda pid: False)  # the copies' locks name this process
     for folder in left[:-1]:
         lake = mt.Store(spark, folder).lake
