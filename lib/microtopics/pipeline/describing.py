@@ -10,8 +10,10 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
 from microtopics.inference.model import TopicModel
+from microtopics.pipeline.report_examples import among
 from microtopics.pipeline.work import Work
 from microtopics.report.naming import automatic_names
+from microtopics.report.terms import commonest_spellings
 
 TERMS_PER_FACET = 30
 _WORD_FACETS = ("social", "auxiliary")
@@ -37,11 +39,9 @@ def describe(work: Work, given_names: Mapping[int, str | None]) -> None:
 
 def spelt(model: TopicModel, words: DataFrame) -> TopicModel:
     """The model with the commonest spelling of each of its leading terms, from WORDS."""
-    leading = words.sparkSession.createDataFrame(model.top_terms(TERMS_PER_FACET).select(["term"]))
-    found = words.join(F.broadcast(leading), "term", "left_semi").toArrow()
-    found = found.sort_by([("count", "ascending"), ("word", "descending")])
-    spellings = dict(zip(found["term"].to_pylist(), found["word"].to_pylist(), strict=True))
-    return replace(model, metadata={**model.metadata, "words": dict(sorted(spellings.items()))})
+    leading = set(model.top_terms(TERMS_PER_FACET)["term"].to_pylist())
+    spellings = commonest_spellings(among(words, "term", leading).toArrow())
+    return replace(model, metadata={**model.metadata, "words": spellings})
 
 
 def topic_terms(model: TopicModel) -> pa.Table:

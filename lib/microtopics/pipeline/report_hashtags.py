@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from microtopics.pipeline.report_examples import Read, among
 from microtopics.report.data import Hashtag, HashtagDay
+from microtopics.report.terms import commonest_spellings
 from microtopics.report.volume import Span, Volume, as_date
 from microtopics.session import at_once
 
@@ -63,9 +64,7 @@ def _significant_words(read: Read, busiest: dict[str, list[int]]) -> dict[tuple[
     terms = terms.selectExpr("hashtag", "unix_date(day) AS day", "rank", "term")
     rows = terms.where(f"day IS NULL OR day IN ({days})").toArrow().sort_by("rank").to_pylist()
     rows = [row for row in rows if row["day"] is None or row["day"] in busiest[row["hashtag"]]]
-    spelt = among(read("words"), "term", {row["term"] for row in rows}).toArrow()
-    spelt = spelt.sort_by([("count", "ascending"), ("word", "descending")])
-    spellings = dict(zip(spelt["term"].to_pylist(), spelt["word"].to_pylist(), strict=True))
+    spellings = commonest_spellings(among(read("words"), "term", {row["term"] for row in rows}).toArrow())
     words = defaultdict(list)
     for row in rows:
         words[row["hashtag"], row["day"]].append(spellings.get(row["term"], row["term"]))

@@ -46,3 +46,9 @@ def leading_terms(topic_terms: pa.Table, n: int) -> dict[int, dict[str, list[Ter
     for topic, name, term, word, weight, _ in zip(*chosen.to_pydict().values(), strict=True):
         found.setdefault(topic, {}).setdefault(name, []).append(Term(term, word or term, weight))
     return {topic: {name: facets[name] for name in FACETS if name in facets} for topic, facets in found.items()}
+
+
+def commonest_spellings(words: pa.Table) -> dict[str, str]:
+    """Each term's commonest word, from rows of the table `words`."""
+    last_wins = words.sort_by([("term", "ascending"), ("count", "ascending"), ("word", "descending")])
+    return dict(zip(last_wins["term"].to_pylist(), last_wins["word"].to_pylist(), strict=True))
