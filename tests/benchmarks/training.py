@@ -31,7 +31,7 @@ TOPICS, HELD_OUT, FEWEST_DOCUMENTS = 100, 5000, 10
 MIXED = {"local_step": "collapsed"}
 OURS = {
     "collapsed step, sample of 10,000": {**MIXED, "sample_size": 10_000, "rounds": 1},
-    "collapsed step, sample of 40,000": {**MIXED, "sample_size": 40_000, "rounds": 1},
+    "collapsed step, sample of 30,000": {**MIXED, "sample_size": 30_000, "rounds": 1},
     "collapsed step": MIXED,
     "single step (the default)": {},
 }

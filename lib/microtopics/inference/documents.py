@@ -87,13 +87,14 @@ def features(
     posts: pa.Table, settings: ModelSettings, has_words: np.ndarray, has_pages: np.ndarray
 ) -> tuple[pa.Array, sparse.csr_array]:
     """Keys in sorted order, and each post's counts of them. The flags say whose words and pages count."""
-    names, codes, rows, weights = [], [], [], []
+    names: list[pa.Array] = []
+    codes, rows, weights = [], [], []
     for facet, owners, values, weight in _entries(posts, settings):
         counted = {facets.SOCIAL: has_words, facets.AUXILIARY: has_pages}.get(facet, has_words | has_pages)
         encoded = values.dictionary_encode(null_encoding="encode")
         terms, indices = encoded.dictionary.cast(pa.string()).fill_null(""), encoded.indices.to_numpy()
         used = counted[owners] & (pc.binary_length(terms).to_numpy() > 0)[indices]
-        codes.append(indices[used] + sum(map(len, names)))
+        codes.append(indices[used] + sum(len(earlier) for earlier in names))
         names.append(facets.keyed(facet, terms))
         rows.append(owners[used].astype(np.int32))
         weights.append(np.full(len(rows[-1]), weight, np.float32))

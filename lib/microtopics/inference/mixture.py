@@ -72,15 +72,12 @@ class Mixture:
     def revive(self) -> None:
         """Give each cluster that no document would choose a part of the largest: those with one of its terms."""
         documents, clusters = self.documents, self.clusters
-        chosen = (
-            self.scores(documents[:_PROBED], np.full(len(clusters[:_PROBED]), -1)) + np.log(self.sizes + 0.1)
-        ).argmax(axis=1)
-        for idle in np.setdiff1d(np.flatnonzero(np.bincount(clusters[:_PROBED])), chosen):
+        probed, is_content = clusters[:_PROBED], facets.within(self.vocabulary, facets.CONTENT)
+        scores = self.scores(documents[:_PROBED], np.full(len(probed), -1)) + np.log(self.sizes + 0.1)
+        for idle in np.setdiff1d(probed, scores.argmax(axis=1)):
             members = np.flatnonzero(clusters == np.bincount(clusters).argmax())
             has = documents[members] > 0
-            unevenness = abs(has.sum(axis=0) - len(members) / 2) + len(members) * ~facets.within(
-                self.vocabulary, facets.CONTENT
-            )
+            unevenness = abs(has.sum(axis=0) * is_content - len(members) / 2)
             if unevenness.min() < len(members) / 2:
                 clusters[members[has[:, [unevenness.argmin()]].nonzero()[0]]] = idle
         self.assign(clusters)

@@ -20,9 +20,9 @@ from microtopics.inference.vocabulary import Survey, check_size, choose_vocabula
 from microtopics.progress import Progress, silent
 
 _ENTRIES_PER_DOCUMENT = 40  # a sample of longer documents has fewer
-_LARGEST_SMALL_BATCH, _PASSES_OVER_SAMPLE = 4000, 3
+_LARGEST_SMALL_BATCH, _PASSES_OVER_SAMPLE = 4000, 6
 _FEWEST_SMALL_STEPS = {"merged": 20, "random": 50}
-_LEAST_GAIN = 0.01
+_LEAST_GAIN = 0.005
 
 
 def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) -> TopicModel:
