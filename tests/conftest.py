@@ -13,9 +13,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     warehouse = tmp_path_factory.mktemp("warehouse")
-    return mt.get_spark(
-        {"spark.sql.warehouse.dir": str(warehouse), "spark.sql.session.timeZone": "UTC"}, brief=True
-    )
+    return mt.get_spark({"spark.sql.warehouse.dir": str(warehouse), "spark.sql.session.timeZone": "UTC"}, brief=True)
 
 
 @pytest.fixture(scope="session")
@@ -36,9 +34,7 @@ def corpus(tmp_path_factory):
 @pytest.fixture(scope="session")
 def built(spark, corpus, tmp_path_factory):
     """One store for all the tests that only read."""
-    store = mt.Store(
-        spark, tmp_path_factory.mktemp("built") / "a store [1]", topics=8, pages=corpus / "pages.parquet"
-    )
+    store = mt.Store(spark, tmp_path_factory.mktemp("built") / "a store [1]", topics=8, pages=corpus / "pages.parquet")
     store.run(corpus / "posts.parquet")
     return store
 

@@ -20,6 +20,4 @@ def frame(spark, schema, rows):
 
 def analysed(spark, rows, timezone="UTC"):
     numbered = [{"id": f"{number:05}", **row} for number, row in enumerate(rows)]
-    return analyse_posts(
-        frame(spark, schemas.READ_POSTS, numbered), TextSettings(), timezone
-    ).localCheckpoint()
+    return analyse_posts(frame(spark, schemas.READ_POSTS, numbered), TextSettings(), timezone).localCheckpoint()

@@ -9,9 +9,9 @@ from inference.planted import fit, label, peak, planted, post, refresh, thread, 
 from made_up import frame
 from microtopics import schemas
 from microtopics.errors import UserError
+from microtopics.groups import whole_groups
 from microtopics.inference.settings import ModelSettings
 from microtopics.models import corpus, shipping
-from microtopics.models.batches import whole_documents
 from microtopics.models.labelling import label_posts
 from microtopics.models.refreshing import update_model
 from microtopics.models.training import fit_model
@@ -101,7 +101,8 @@ def test_a_refresh_on_spark_equals_one_without(spark, model):
 def test_batches_are_regrouped_without_splitting_a_document(batch):
     names = [None, None, None, "a", "a", "a", "a", "a", "b", "c", "c"]
     tables = [
-        table["document"].to_pylist() for table in whole_documents(pa.table({"document": names}).to_batches(batch), 2)
+        table["document"].to_pylist()
+        for table in whole_groups(pa.table({"document": names}).to_batches(batch), "document", 2)
     ]
     assert [name for table in tables for name in table] == names
     assert all(sum(name in table for table in tables) == 1 for name in "abc")

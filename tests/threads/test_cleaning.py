@@ -2,9 +2,10 @@ import pyarrow as pa
 from chispa import assert_df_equality
 
 from microtopics import schemas
+from microtopics.groups import whole_groups
 from microtopics.session import hold_in_memory
 from microtopics.threads.cleaning import clean_threads
-from microtopics.threads.grouping import sample_posts, whole_threads
+from microtopics.threads.grouping import sample_posts
 from microtopics.threads.settings import ThreadSettings
 
 
@@ -35,5 +36,5 @@ def test_batches_are_cut_between_threads_only():
         pa.record_batch([pa.array(list(part), pa.string())], ["thread_id"])
         for part in ("aab", "", "bb", "bcd", "e", "f", "f")
     ]
-    tables = ["".join(table["thread_id"].to_pylist()) for table in whole_threads(iter(batches))]
+    tables = ["".join(table["thread_id"].to_pylist()) for table in whole_groups(batches, "thread_id")]
     assert tables == ["aa", "bbbbc", "d", "e", "ff"]

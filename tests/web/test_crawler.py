@@ -115,9 +115,7 @@ def test_a_proxy_in_the_environment_is_not_used(site, monkeypatch):
         assert proxy.requests == []
 
 
-@pytest.mark.parametrize(
-    "location", ["file:///page.html", "ftp://127.0.0.1:{}/a", "http://[", "http://a:99999"]
-)
+@pytest.mark.parametrize("location", ["file:///page.html", "ftp://127.0.0.1:{}/a", "http://[", "http://a:99999"])
 def test_a_redirect_to_anything_but_a_web_link_is_refused(site, location):
     site.routes["/a"] = redirect(location.format(site.server_port))
     assert statuses(site.url("/a")) == ["not a web link"]

@@ -49,16 +49,12 @@ def hashtag_uses(
         F.coalesce(day, F.lit(_NO_DAY)).alias("day"),
         F.when(F.col("repeats_words"), "").otherwise(F.array_join("terms", " ")).alias("terms"),
     )
-    reach = F.when(F.col("day") == _NO_DAY, 0).otherwise(
-        F.least(F.ceil(3 * F.col("sigma")), F.lit(LONGEST_REACH))
-    )
+    reach = F.when(F.col("day") == _NO_DAY, 0).otherwise(F.least(F.ceil(3 * F.col("sigma")), F.lit(LONGEST_REACH)))
     uses = uses.join(recency.select("hashtag", "sigma"), "hashtag", "inner").withColumn("reach", reach)
     if changed_days is None or not settings.time_sensitive:
         return uses.withColumn("wanted", F.lit(True))
     distance = _distance_to(changed_days)
-    return uses.where(_within(changed_days, 2 * LONGEST_REACH)).withColumn(
-        "wanted", distance <= F.col("reach")
-    )
+    return uses.where(_within(changed_days, 2 * LONGEST_REACH)).withColumn("wanted", distance <= F.col("reach"))
 
 
 def hashtag_chatter(uses: DataFrame, hashtag_count: int, top: int, hold: Hold) -> DataFrame:
@@ -107,9 +103,7 @@ def wanted_days(uses: DataFrame) -> DataFrame:
 
 def ranked_terms(chatter: DataFrame) -> DataFrame:
     """Chatter as HASHTAG_TERMS."""
-    terms = chatter.select(
-        "hashtag", "day", "scores", F.posexplode(F.split("terms", " ")).alias("place", "term")
-    )
+    terms = chatter.select("hashtag", "day", "scores", F.posexplode(F.split("terms", " ")).alias("place", "term"))
     ranked = terms.withColumns({"rank": F.col("place") + 1, "tts": F.get("scores", "place")})
     return schemas.conform(ranked, schemas.HASHTAG_TERMS)
 

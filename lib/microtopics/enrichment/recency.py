@@ -14,9 +14,7 @@ def shared_links(posts: DataFrame, pages: DataFrame | None = None) -> DataFrame:
     if pages is None:
         return links
     resolved = links.join(pages.select("url", "final_url"), "url", "left")
-    return resolved.select(
-        "id", "created_at", "hashtags", F.coalesce("final_url", "url").alias("url")
-    ).distinct()
+    return resolved.select("id", "created_at", "hashtags", F.coalesce("final_url", "url").alias("url")).distinct()
 
 
 def url_variance(links: DataFrame) -> DataFrame:
@@ -28,9 +26,7 @@ def url_variance(links: DataFrame) -> DataFrame:
 
 def hashtag_days(posts: DataFrame) -> DataFrame:
     uses = posts.select(F.explode("hashtags").alias("hashtag"), "day")
-    return schemas.conform(
-        uses.groupBy("hashtag", "day").agg(F.count("*").alias("posts")), schemas.HASHTAG_DAYS
-    )
+    return schemas.conform(uses.groupBy("hashtag", "day").agg(F.count("*").alias("posts")), schemas.HASHTAG_DAYS)
 
 
 def hashtag_recency(hashtags: DataFrame, links: DataFrame, variances: DataFrame) -> DataFrame:

@@ -1,9 +1,5 @@
 """Enriched posts on their way into Python, a whole document at a time."""
 
-from collections.abc import Iterable, Iterator
-
-import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
 from microtopics.inference.documents import SEPARATOR
@@ -37,19 +33,3 @@ def side_by_side(posts: DataFrame, spread_by: str) -> DataFrame:
     """Bring the posts of each `document` together."""
     partitions = parallelism(posts.sparkSession)
     return posts.repartition(partitions, spread_by).sortWithinPartitions("document")
-
-
-def whole_documents(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Table]:
-    """Tables of about `rows` rows, from batches sorted by `document`, that split no document."""
-    waiting: list[pa.RecordBatch] = []
-    for batch in batches:
-        if not len(batch):
-            continue
-        last = batch["document"][-1]
-        complete = pc.index(batch["document"], last).as_py() if last.is_valid else len(batch)
-        if complete and sum(map(len, waiting)) + complete >= rows:
-            yield pa.Table.from_batches([*waiting, batch[:complete]])
-            waiting, batch = [], batch[complete:]
-        waiting.append(batch)
-    if sum(map(len, waiting)):
-        yield pa.Table.from_batches(waiting)

@@ -8,12 +8,13 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics.groups import whole_groups
 from microtopics.inference import facets
 from microtopics.inference.documents import Documents, pack
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.vocabulary import Survey
-from microtopics.models.batches import DOCUMENT, OWN_COLUMNS, joined, side_by_side, whole_documents
+from microtopics.models.batches import DOCUMENT, OWN_COLUMNS, joined, side_by_side
 from microtopics.models.shipping import ship
 from microtopics.session import Hold, parallelism
 
@@ -30,7 +31,7 @@ _DOCUMENTS, _ENTRIES = "#documents", "#entries"
 class SparkCorpus:
     def __init__(self, enriched: DataFrame, settings: ModelSettings, hold: Hold, exchange: str | None) -> None:
         def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for posts in whole_documents(batches, _POSTS_PER_BLOCK):
+            for posts in whole_groups(batches, "document", _POSTS_PER_BLOCK):
                 yield _block_row(pack(posts, settings))
 
         document = DOCUMENT[settings.pooling]

@@ -7,9 +7,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
+from microtopics.groups import whole_groups
 from microtopics.inference.labels import Labeller
 from microtopics.inference.model import TopicModel
-from microtopics.models.batches import OWN_COLUMNS, THREAD, side_by_side, whole_documents
+from microtopics.models.batches import OWN_COLUMNS, THREAD, side_by_side
 from microtopics.models.shipping import ship
 
 _CELLS_AT_ONCE = 3_000_000
@@ -28,7 +29,7 @@ def label_posts(
 
     def label(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         opened = None
-        for posts in whole_documents(batches, rows):
+        for posts in whole_groups(batches, "document", rows):
             opened = opened or bare._replace(evidence=parcel.open())
             yield from opened.label(posts, vectors).to_batches()
 

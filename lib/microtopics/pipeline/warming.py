@@ -18,7 +18,7 @@ def warm_ups(spark: SparkSession, scratch: str) -> list[Callable[[], bool]]:
     row = spark.range(0, 1, 1, 1)
 
     def load() -> bool:
-        row.mapInArrow(iter, row.schema).write.format("delta").save(f"{scratch}/warm-up")
+        row.mapInArrow(lambda batches: batches, row.schema).write.format("delta").save(f"{scratch}/warm-up")
         return True
 
     return [load]

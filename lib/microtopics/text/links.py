@@ -32,9 +32,7 @@ def canonical_url(url: str) -> str | None:
     if query:
         sharer_keys = _SHARER_KEYS.get(host, ())
         pairs = ((pair, pair.partition("=")[0]) for pair in query.split("&") if pair)
-        query = "&".join(
-            pair for pair, key in pairs if key not in sharer_keys and not _TRACKING.fullmatch(key)
-        )
+        query = "&".join(pair for pair, key in pairs if key not in sharer_keys and not _TRACKING.fullmatch(key))
     if query:
         return f"{scheme}://{host}{path or '/'}?{query}"
     return f"{scheme}://{host}{'' if path == '/' else path}"

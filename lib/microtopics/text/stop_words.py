@@ -31,12 +31,8 @@ ENGLISH = frozenset(
     """.split()  # noqa: SIM905
 )
 # Frequent in other languages and no English words, so they go even from a post too short to show its language.
-_FOREIGN_PARTICLES = (
-    "de del el en la las los que por para una em da das di il della le les du et und der ng ang mga sa"
-)
-_WEIBO_FILLERS = (
-    "转发 微博 轉發 回复 分享 网页 链接 全文 展开 哈哈 呵呵 真的 真是 没有 不是 觉得 知道 一下 现在 repost"
-)
+_FOREIGN_PARTICLES = "de del el en la las los que por para una em da das di il della le les du et und der ng ang mga sa"
+_WEIBO_FILLERS = "转发 微博 轉發 回复 分享 网页 链接 全文 展开 哈哈 呵呵 真的 真是 没有 不是 觉得 知道 一下 现在 repost"
 # English words that are stop words elsewhere, and so say nothing of a post's language.
 _HOMOGRAPHS = """
     ad ai allen ben bin car certain come comment dan dem die dies different dire door due era eu ex favor final fine

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from microtopics.groups import whole_groups
 from microtopics.threads.bags import Bags, merge_posts, read_bags
 from microtopics.threads.block import read_block
 
@@ -20,7 +20,7 @@ def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: 
     """Apply `work` to tables of whole threads. A task holds one Arrow batch and one thread at most."""
 
     def apply(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for table in whole_threads(batches):
+        for table in whole_groups(batches, "thread_id"):
             yield from work(table).to_batches()
 
     together = posts.selectExpr(*_COLUMNS).repartition("thread_id")
@@ -50,17 +50,3 @@ def sample_threads(threads: DataFrame, most: int, seed: int) -> tuple[Bags, bool
     if len(drawn) <= most:
         return bags, True
     return bags._replace(posts=bags.posts.clip(min=1 / drawn["draw"][most].as_py())), False
-
-
-def whole_threads(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    """Cut batches that are sorted by thread anew, so that no thread is split."""
-    waiting: list[pa.RecordBatch] = []
-    for batch in filter(len, batches):
-        threads = batch["thread_id"]
-        last_start = pc.index(threads, threads[-1]).as_py()
-        if last_start or (waiting and waiting[0]["thread_id"][0] != threads[0]):
-            yield pa.Table.from_batches([*waiting, batch[:last_start]])
-            waiting = []
-        waiting.append(batch[last_start:])
-    if waiting:
-        yield pa.Table.from_batches(waiting)

@@ -91,9 +91,7 @@ class _Crawler:
             retry_at = now + timedelta(seconds=reply.retry_after or 3600 * self._settings.retry_hours)
         return Page(link, canonical_url(str(url)) or link, *content, "fetch", now, retry_at)
 
-    async def _follow(
-        self, link: str, get: Callable[[httpx.URL], Awaitable[Reply]]
-    ) -> tuple[httpx.URL, Reply]:
+    async def _follow(self, link: str, get: Callable[[httpx.URL], Awaitable[Reply]]) -> tuple[httpx.URL, Reply]:
         url = httpx.URL()
         for _ in range(self._settings.redirects + 1):
             if not (onward := _web_address(url, link)):
