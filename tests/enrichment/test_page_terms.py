@@ -11,7 +11,7 @@ from microtopics.enrichment.repeats import first_copies
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.text.settings import TextSettings
 
-WORDS = [a + b + "x" for a in "bdfgk" for b in "aeiou"]
+WORDS = [a + b + "q" for a in "bdfgk" for b in "aeiou"]
 
 
 def pages_of(spark, texts, **final_urls):
