@@ -35,6 +35,8 @@ _WITHOUT_PLANNING = {
     "spark.sql.codegen.wholeStage": "false",
     "spark.sql.codegen.factoryMode": "NO_CODEGEN",
 }
+# Spark's classes outgrow the default room for them and for their compiled code, and the JVM then slows to a crawl.
+_JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:ReservedCodeCacheSize=320m"
 _WORKER_DAEMON = {"spark.python.daemon.module": "microtopics.worker_daemon"}
 # Delta's jars ask for these, and Spark already has them.
 _IN_SPARK = (
@@ -129,12 +131,17 @@ def local_options(brief: bool = False) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{max(3, cores)}g",
-        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC" + (" -XX:TieredStopAtLevel=1" if brief else ""),
+        "spark.driver.extraJavaOptions": _JAVA_OPTIONS + (" -XX:TieredStopAtLevel=1" if brief else ""),
         "spark.jars.packages": delta_package(),
         "spark.jars.excludes": ",".join(_IN_SPARK),
         "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
         **(_WITHOUT_PLANNING if brief else {}),
         "spark.ui.enabled": "false",
+        # Even without the UI, Spark describes and remembers every query for it.
+        "spark.sql.ui.explainMode": "simple",
+        "spark.sql.ui.retainedExecutions": "10",
+        "spark.ui.retainedJobs": "50",
+        "spark.ui.retainedStages": "50",
         "spark.ui.showConsoleProgress": "false",
         "spark.log.level": "ERROR",
     }
