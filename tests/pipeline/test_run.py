@@ -66,7 +66,7 @@ def test_bare_messy_input_loses_nothing(spark, tmp_path, capsys):
     assert [row["id"] for row in labels] == [str(2**53 + number) for number in range(6)]
     assert labels[0]["topic"] == labels[1]["topic"] != labels[2]["topic"] == labels[3]["topic"]
     assert all(row["topic"] is None and row["reason"] for row in labels[4:])
-    assert [row["record"] for row in rows(tmp_path / "store", "rejects")] == ['{"id": 1, "te']
+    assert [row["record"] for row in rows(tmp_path / "store", "rejects")] == ['line 8: {"id": 1, "te']
 
 
 def test_every_stage_alone_gives_what_the_run_gave(spark, built, copy):

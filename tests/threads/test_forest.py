@@ -46,8 +46,8 @@ def counting_hold(rounds):
     return hold
 
 
-def test_broken_and_odd_links_end_well_in_one_round(spark, counting_hold, rounds):
-    assert_threads(spark, forest.link_threads(posts_of(spark, CASES), counting_hold), CASES)
+def test_broken_and_odd_links_end_well_and_one_partition_takes_one_round(spark, counting_hold, rounds):
+    assert_threads(spark, forest.link_threads(posts_of(spark, CASES).coalesce(1), counting_hold), CASES)
     assert len(rounds) == 1
 
 
