@@ -84,7 +84,7 @@ def get_spark(options: Mapping[str, str] | None = None, brief: bool = False) -> 
     if "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         return SparkSession.builder.getOrCreate()
     if "PYSPARK_GATEWAY_PORT" in os.environ:
-        return _submitted_session(options or {})
+        return _submitted_session(options or {}, brief)
     return _local_session({**local_options(brief), **(options or {})})
 
 
@@ -162,10 +162,10 @@ def _single_machine_options(cores: int) -> dict[str, str]:
     }
 
 
-def _submitted_session(options: Mapping[str, str]) -> SparkSession:
+def _submitted_session(options: Mapping[str, str], brief: bool) -> SparkSession:
     SparkContext._ensure_initialized()  # only then does SparkConf show what spark-submit was given
     conf = SparkConf()
-    defaults = {**DELTA, "spark.log.level": "ERROR"}
+    defaults = {**DELTA, "spark.log.level": "ERROR", **(_WITHOUT_PLANNING if brief else {})}
     if re.fullmatch(r"local(\[.*\])?", master := conf.get("spark.master") or ""):
         threads = re.search(r"\d+", master)
         defaults |= _single_machine_options(int(threads[0]) if threads else _cores())

@@ -14,7 +14,7 @@ _CANDIDATES = 12
 _WORDS, _MOST_WORDS = 3, 5
 _LONGEST_WORD = 28
 # A term scores up to this in each facet that has it: less further down, and less if it is rare there.
-_FACET_WEIGHTS = {"social": 1.0, "auxiliary": 0.6, "person": 0.3, "organization": 0.3, "location": 0.3}
+_FACET_WEIGHTS = {"social": 1.0, "auxiliary": 0.6, "person": 0.15, "organization": 0.15, "location": 0.15}
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
 
