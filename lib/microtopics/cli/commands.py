@@ -153,9 +153,10 @@ def topics(
     def spark():  # type: ignore[no-untyped-def]
         from microtopics.session import get_spark
 
-        return get_spark(brief=True)
+        return get_spark(lake.tables.session_options(), brief=True)
 
-    _print_topics(Lake(out, spark, files), form)
+    lake = Lake(out, spark, files)
+    _print_topics(lake, form)
 
 
 @app.command()
