@@ -34,9 +34,9 @@ def surroundings(work: Work) -> Surroundings:
 def for_training(work: Work, posts: DataFrame, with_chatter: bool) -> DataFrame:
     chatter = None
     if with_chatter and "hashtags" in work.holds:
-        is_whole = work.draft.is_first or "train" not in work.redo
-        stored = packed_terms(work.draft.read("hashtag_terms"), "hashtag", "day")
-        chatter = work.chatter if is_whole else stored
+        chatter = work.chatter  # covers the new posts; training on the stored ones needs the table's
+        if "train" in work.redo:
+            chatter = packed_terms(work.draft.read("hashtag_terms"), "hashtag", "day")
     return replace(surroundings(work), first_copies=work.first_copies(), chatter=chatter).enrich(posts)
 
 
@@ -55,11 +55,11 @@ def learn(work: Work) -> None:
 
 
 def label(work: Work) -> None:
-    assert work.model is not None
+    model = work.model
+    assert model is not None
 
     def labels(posts: DataFrame) -> DataFrame:
-        assert work.model is not None
-        return label_posts(work.model, surroundings(work).enrich(posts), exchange=work.exchange)
+        return label_posts(model, surroundings(work).enrich(posts), exchange=work.exchange)
 
     if work.draft.is_first or work.redo & {"train", "label"}:
         work.draft.replace("post_topics", work.hold(labels(work.draft.read("posts"))))
