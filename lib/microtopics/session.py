@@ -37,6 +37,11 @@ _WITHOUT_PLANNING = {
 }
 # Spark's classes outgrow the default room for them and for their compiled code, and the JVM then slows to a crawl.
 _JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:ReservedCodeCacheSize=320m"
+# By default the JIT spends more on Spark's planner than it wins back. This leaves it the loops over rows.
+_THRIFTY_JIT = (
+    "-XX:MaxInlineLevel=5 -XX:FreqInlineSize=100 -XX:InlineSmallCode=800 "
+    "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=60000"
+)
 _WORKER_DAEMON = {"spark.python.daemon.module": "microtopics.worker_daemon"}
 # Delta's jars ask for these, and Spark already has them.
 _IN_SPARK = (
@@ -131,7 +136,7 @@ def local_options(brief: bool = False) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{max(3, cores)}g",
-        "spark.driver.extraJavaOptions": _JAVA_OPTIONS + (" -XX:TieredStopAtLevel=1" if brief else ""),
+        "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} {'-XX:TieredStopAtLevel=1' if brief else _THRIFTY_JIT}",
         "spark.jars.packages": delta_package(),
         "spark.jars.excludes": ",".join(_IN_SPARK),
         "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),

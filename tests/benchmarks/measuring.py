@@ -46,6 +46,11 @@ def measure(*command):
     return Measured(time.perf_counter() - started, peaks[0] / 1e6, peaks[1] / 1e6)
 
 
+def timed(action, *arguments):
+    began = time.perf_counter()
+    return action(*arguments), time.perf_counter() - began
+
+
 def stage_seconds(store):
     seconds = Lake(store, spark=None).finished_run().seconds
     return json.dumps({stage: round(spent, 1) for stage, spent in seconds.items() if spent >= 0.05})

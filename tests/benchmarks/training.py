@@ -8,7 +8,6 @@ Loading, which is getting the tokens into each trainer's own form, is shown but 
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from measuring import row
+from measuring import row, timed
 from scipy import sparse
 
 from microtopics import schemas
@@ -75,11 +74,6 @@ def perplexity(weights, held_out):
         mixture = shares.sum(axis=0) + 0.1
         logs.append(np.log(chances[hidden] @ mixture / mixture.sum()))
     return float(np.exp(-np.concatenate(logs).mean()))
-
-
-def timed(action, *arguments):
-    began = time.perf_counter()
-    return action(*arguments), time.perf_counter() - began
 
 
 def spread(terms, weights, size):

@@ -13,11 +13,14 @@ from microtopics.lake.runs import Run
 from microtopics.lake.tables import Tables
 from microtopics.session import at_once
 
+# Parquet first weighs its buffers after 100 rows, and a row of packed documents has megabytes.
+_BOUNDED_BUFFERS = {"parquet.page.size.row.check.min": "1", "parquet.block.size": str(32 << 20)}
+
 
 def hold_in(folder: str, frame: DataFrame) -> DataFrame:
     """Compute once, into files: they outlive an executor, and serverless compute has no cache."""
     path = f"{folder}/{uuid.uuid4().hex}"
-    frame.write.parquet(path)
+    frame.write.options(**_BOUNDED_BUFFERS).parquet(path)
     return frame.sparkSession.read.schema(frame.schema).parquet(files.literal(path))
 
 
