@@ -45,6 +45,14 @@ def test_a_mistake_is_named_before_the_jvm_starts_and_leaves_no_trace(tmp_path, 
     assert not (tmp_path / "store").exists()
 
 
+def test_a_model_that_cannot_fit_is_refused_before_a_large_input_is_read(tmp_path):
+    (tmp_path / "posts.csv").write_text("text\n" + "red kites over the hill\n" * 200_000)
+    result = without_java("run", "posts.csv", "--topics", "2000", "--out", "store", folder=tmp_path)
+    assert "800 MB" in result.stderr
+    assert "--set model.max_terms=50000" in result.stderr
+    assert not (tmp_path / "store").exists()
+
+
 def test_missing_java_gets_one_sentence(tmp_path):
     result = without_java("demo", folder=tmp_path)
     assert result.stderr.splitlines()[-1].startswith("Error: Spark needs Java and none was found")

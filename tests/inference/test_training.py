@@ -136,5 +136,5 @@ def test_posts_without_terms_are_refused():
 
 def test_a_model_that_cannot_fit_is_refused_with_the_setting_to_change(monkeypatch):
     monkeypatch.setattr(vocabulary, "MOST_CELLS", 1000)
-    with pytest.raises(UserError, match=r"by 50 topics.*model\.max_terms below 20"):
+    with pytest.raises(UserError, match=r"by 50 topics.*model\.max_terms=20"):
         fit(planted(range(2)), topics=50)

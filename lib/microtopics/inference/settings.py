@@ -6,6 +6,7 @@ from pydantic import Field
 
 from microtopics.settings import Settings
 
+MOST_AUTO_TOPICS = 200
 EntityType = Literal["person", "organization", "location"]
 
 
@@ -37,7 +38,7 @@ class ModelSettings(Settings):
     min_documents: int = Field(2, ge=1)
     """A term is learned if this many documents have it. Small corpora that would keep too little keep all."""
     max_terms: int = Field(100_000, ge=10, le=10_000_000)
-    """The most terms, entities and authors that a model holds; the commonest stay."""
+    """The most terms, entities and authors in a model; the commonest stay. Times `topics`, at most 100 million."""
 
     alpha: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.02
     """The prior of a document's mixture of topics. The `single` step does not use it, nor the next three."""

@@ -7,9 +7,8 @@ from scipy import sparse
 from microtopics.inference import facets, mixture
 from microtopics.inference.documents import damped
 from microtopics.inference.mixture import Mixture, membership
-from microtopics.inference.settings import ModelSettings
+from microtopics.inference.settings import MOST_AUTO_TOPICS, ModelSettings
 
-MOST_AUTO_TOPICS = 200
 _SWEEPS = 12
 _SMALLEST_TOPIC, _LEAST_SHARE = 2, 0.001  # when the number of topics is open
 _MOST_ENTRIES = {"single": 2_000_000, "collapsed": 1_000_000, "mean_field": 1_000_000}

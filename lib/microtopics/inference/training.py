@@ -8,6 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from microtopics.errors import UserError
+from microtopics.inference import facets
 from microtopics.inference.corpus import Corpus
 from microtopics.inference.documents import Documents, gather
 from microtopics.inference.global_step import blend
@@ -15,7 +16,7 @@ from microtopics.inference.held_out import HeldOut
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.model import History, Round, TopicModel
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.start import MOST_AUTO_TOPICS, first_members
+from microtopics.inference.start import first_members
 from microtopics.inference.vocabulary import Survey, check_size, choose_vocabulary
 from microtopics.progress import Progress, silent
 
@@ -30,7 +31,7 @@ def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) 
     survey = corpus.survey(settings.max_terms)
     _check_documents(survey.documents, settings)
     vocabulary = choose_vocabulary(survey, settings)
-    check_size(len(vocabulary), MOST_AUTO_TOPICS if settings.topics == "auto" else settings.topics)
+    check_size(int((~facets.within(vocabulary, facets.TIME)).sum()), settings)
     progress("Finding the first topics", 0.25)
     held_out, sample = HeldOut.of(draw_sample(corpus, survey, vocabulary, settings))
     model = _start(sample, vocabulary, survey.documents, settings)

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from microtopics.errors import UserError
 from microtopics.inference import facets
-from microtopics.inference.settings import ModelSettings
+from microtopics.inference.settings import MOST_AUTO_TOPICS, ModelSettings
 
 MOST_CELLS = 100_000_000
 _FEW_DOCUMENTS = 100
@@ -35,10 +35,11 @@ def choose_vocabulary(survey: Survey, settings: ModelSettings, keep_rare: bool =
     return pa.concat_arrays([terms, survey.keys.filter(is_time)]).sort()
 
 
-def check_size(rows: int, topics: int) -> None:
-    if rows * topics > MOST_CELLS:
+def check_size(terms: int, settings: ModelSettings) -> None:
+    topics = MOST_AUTO_TOPICS if settings.topics == "auto" else settings.topics
+    if terms * topics > MOST_CELLS:
         raise UserError(
-            f"{rows:,} terms by {topics:,} topics make a model of {rows * topics * 4 / 1e6:,.0f} MB, and each task "
-            f"can hold {MOST_CELLS * 4 / 1e6:,.0f} MB. Lower --topics, or set model.max_terms below "
-            f"{MOST_CELLS // topics:,}."
+            f"Up to {terms:,} terms by {topics:,} topics make a model of {terms * topics * 4 / 1e6:,.0f} MB, and each "
+            f"task can hold {MOST_CELLS * 4 / 1e6:,.0f} MB. Lower --topics, or add "
+            f"--set model.max_terms={MOST_CELLS // topics}"
         )

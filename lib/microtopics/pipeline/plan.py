@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from microtopics.config import Config
 from microtopics.enrichment.entities.checks import check_ner
 from microtopics.errors import UserError
+from microtopics.inference.vocabulary import check_size
 from microtopics.lake.runs import Run
 from microtopics.pipeline.inputs import Input, Inputs
 
@@ -48,6 +49,9 @@ class Plan:
         )
         if self.finds_entities:
             check_ner(self.config.entities)
+        # Few posts have few terms, and training counts those within seconds.
+        if (previous is None or "train" in redo) and not self.is_brief:
+            check_size(self.config.model.max_terms, self.config.model)
 
     @property
     def is_asked_for(self) -> bool:
