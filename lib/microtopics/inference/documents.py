@@ -29,7 +29,10 @@ class Documents(NamedTuple):
         return Documents(self.keys, self.counts[chosen], self.hashes[chosen])
 
     def sample(self, share: float, seed: int) -> "Documents":
-        return self.take(self.draws(seed, 0) < share)
+        """With its own terms only, so that the samples of many blocks stay small."""
+        keys, counts, hashes = self.take(self.draws(seed, 0) < share)
+        used = np.flatnonzero(np.bincount(counts.indices, minlength=len(keys)))
+        return Documents(keys.take(used), counts[:, used], hashes)
 
     def over(self, vocabulary: pa.Array) -> "Documents":
         """The same documents with the vocabulary's rows as their columns, and without other terms."""
@@ -136,7 +139,7 @@ def damped(counts: sparse.csr_array) -> sparse.csr_array:
 
 def only(counts: sparse.csr_array, entries: np.ndarray) -> sparse.csr_array:
     """The matrix with just the stored entries that are marked."""
-    indptr = np.append(0, np.cumsum(entries))[counts.indptr].astype(np.int32)
+    indptr = (counts.indptr - np.searchsorted(np.flatnonzero(~entries), counts.indptr)).astype(np.int32)
     return sparse.csr_array((counts.data[entries], counts.indices[entries], indptr), counts.shape)
 
 

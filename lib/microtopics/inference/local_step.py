@@ -64,7 +64,7 @@ class LocalStep(NamedTuple):
         else:
             table, prior = weights.fold(model), model.alpha
             if model.settings.weigh_terms:
-                table **= _TEMPERING
+                np.exp(_TEMPERING * np.log(table, out=table), out=table)  # vectorised, unlike `**`
         return LocalStep(kind, model.vocabulary, table, prior.astype(np.float32), hidden_share)
 
     def run(self, blocks: Iterable[Documents]) -> Statistics:
