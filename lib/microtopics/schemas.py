@@ -1,5 +1,8 @@
 """The columns of every table, and of the DataFrames that pass between packages."""
 
+from collections.abc import Iterable
+
+import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import (
@@ -42,6 +45,12 @@ def conform(frame: DataFrame, schema: StructType) -> DataFrame:
 def empty(spark: SparkSession, schema: StructType) -> DataFrame:
     """No rows, in a form that the optimiser removes from a plan."""
     return conform(spark.range(0, 0, 1, 1).where(F.lit(False)).select(), schema)
+
+
+def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
+    """The rows with one of these values. `isin` would cost a round trip to the JVM for each."""
+    wanted = frame.sparkSession.createDataFrame(pa.table({column: pa.array(sorted(values), pa.string())}))
+    return frame.join(F.broadcast(wanted), column, "left_semi")
 
 
 ENTITIES = ArrayType(struct(type=STRING, entity=STRING))

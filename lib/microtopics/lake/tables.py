@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _RUN_OPERATIONS = re.compile(r"WRITE|MERGE|.*TABLE AS SELECT")
 # What other readers of the tables, such as the deltalake package, may not support.
 _PLAIN_FEATURES = {"delta.enableDeletionVectors": "false"}
+_ROWS_PER_FILE = 500_000  # a refresh rewrites each file in which it changes a row
 
 # Delta's log keeps the least and greatest value of an indexed column, and must never keep a post's words.
 _INDEXED_COLUMNS = {
@@ -129,7 +130,7 @@ class Tables:
     def write(self, name: str, rows: "DataFrame", mode: str) -> None:
         indexed = ",".join(column for column in rows.columns if column in _INDEXED_COLUMNS) or rows.columns[0]
         writer = rows.write.format("delta").mode(mode).options(**_PLAIN_FEATURES)
-        writer = writer.option("delta.dataSkippingStatsColumns", indexed)
+        writer = writer.option("delta.dataSkippingStatsColumns", indexed).option("maxRecordsPerFile", _ROWS_PER_FILE)
         if self.in_catalog:
             writer.saveAsTable(self._sql_name(name))
         else:

@@ -8,7 +8,7 @@ from microtopics.errors import UserError
 from microtopics.pipeline.work import Work
 from microtopics.sources.settling import settle
 from microtopics.threads.cleaning import clean_threads
-from microtopics.threads.forest import link_threads
+from microtopics.threads.forest import link_threads, relinked
 
 _KINDS_OF_POST = {
     "hashtags": "size(hashtags) > 0",
@@ -60,9 +60,9 @@ def link_posts(work: Work) -> None:
         candidates = work.new if old is None else work.new.unionByName(old)
         links = work.hold(link_threads(candidates, work.hold))
         work.members = candidates.drop("thread_id").join(links, "id", "inner")
-        rows = work.new = work.hold(_relinked(work.new, links))
+        rows = work.new = work.hold(relinked(work.new, links))
         if old is not None:
-            moved = work.hold(_relinked(old, links).join(old, ["id", "thread_id"], "left_anti"))
+            moved = work.hold(relinked(old, links).join(old, ["id", "thread_id"], "left_anti"))
             work.touched = old.select("id")
             if not moved.isEmpty():
                 rows, stale = rows.unionByName(moved), work.with_removed(moved.select("id"))
@@ -92,7 +92,8 @@ def count_spellings(work: Work) -> None:
     words = count_words(added, work.config.text)
     if not work.draft.is_first:
         words = words.union(work.draft.stored("words"))
-        words = words.union(count_words(gone, work.config.text).withColumn("count", -F.col("count")))
+        if work.counts["removed"] or work.stale_pages is not None:
+            words = words.union(count_words(gone, work.config.text).withColumn("count", -F.col("count")))
         words = words.groupBy("term", "word").agg(F.sum("count").alias("count")).where(F.col("count") > 0)
     work.draft.replace("words", work.hold(words))
 
@@ -108,8 +109,3 @@ def _in_touched_threads(work: Work) -> DataFrame:
     arriving = work.new.unionByName(work.removed).select(ties)
     touched = stored.select("thread_id", ties).join(arriving, "tie", "left_semi")
     return stored.join(touched, "thread_id", "left_semi").join(work.removed, "id", "left_anti")
-
-
-def _relinked(posts: DataFrame, links: DataFrame) -> DataFrame:
-    linked = posts.drop("thread_id").join(links, "id", "left")
-    return linked.withColumn("thread_id", F.coalesce("thread_id", "id"))

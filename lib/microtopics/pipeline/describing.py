@@ -10,7 +10,6 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
 from microtopics.inference.model import TopicModel
-from microtopics.pipeline.report_examples import among
 from microtopics.pipeline.work import Work
 from microtopics.report.naming import automatic_names
 from microtopics.report.terms import commonest_spellings
@@ -40,7 +39,7 @@ def describe(work: Work, given_names: Mapping[int, str | None]) -> None:
 def spelt(model: TopicModel, words: DataFrame) -> TopicModel:
     """The model with the commonest spelling of each of its leading terms, from WORDS."""
     leading = set(model.top_terms(TERMS_PER_FACET)["term"].to_pylist())
-    spellings = commonest_spellings(among(words, "term", leading).toArrow())
+    spellings = commonest_spellings(schemas.among(words, "term", leading).toArrow())
     return replace(model, metadata={**model.metadata, "words": spellings})
 
 

@@ -1,7 +1,7 @@
 """The posts, links and threads that a report quotes. Only chosen posts' text leaves a scan."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
 from microtopics.report.examples import Sampled, choose_examples, with_pages
 from microtopics.report.naming import by_merit
+from microtopics.schemas import among
 from microtopics.session import at_once
 
 Read = Callable[[str], DataFrame]
@@ -26,12 +27,6 @@ _QUOTED = (
 )
 _THREADS, _THREAD_SIZE = 4, 10
 _KEPT_SHOWN, _DROPPED_SHOWN = 6, 3
-
-
-def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
-    """The rows with one of these values. `isin` would cost a round trip to the JVM for each."""
-    wanted = frame.sparkSession.createDataFrame(pa.table({column: pa.array(sorted(values), pa.string())}))
-    return frame.join(F.broadcast(wanted), column, "left_semi")
 
 
 def gather_examples(read: Read, topics: list[Topic], n: int) -> list[Examples]:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from pyspark.sql import functions as F
 
-from microtopics.pipeline.report_examples import Read, among
+from microtopics.pipeline.report_examples import Read
 from microtopics.report.data import Hashtag, HashtagDay
 from microtopics.report.terms import commonest_spellings
 from microtopics.report.volume import Span, Volume, as_date
+from microtopics.schemas import among
 from microtopics.session import at_once
 
 _HASHTAGS, _DAYS, _WORDS, _BINS = 24, 10, 8, 200

@@ -34,11 +34,16 @@ def link_threads(posts: DataFrame, hold: Hold) -> DataFrame:
     )
 
 
+def relinked(posts: DataFrame, links: DataFrame) -> DataFrame:
+    """All the posts, with the `thread_id` that `link_threads` found, or else their own id."""
+    linked = posts.drop("thread_id").join(links, "id", "left")
+    return linked.withColumn("thread_id", F.coalesce("thread_id", "id"))
+
+
 def with_threads(posts: DataFrame, hold: Hold) -> tuple[DataFrame, DataFrame]:
     """All the posts with `thread_id` set, and those of them that are in a thread."""
-    links = link_threads(posts, hold).withColumnRenamed("thread_id", "linked_to")
-    linked = hold(posts.join(links, "id", "left").withColumn("thread_id", F.coalesce("linked_to", "id")))
-    return linked.drop("linked_to"), linked.where("linked_to IS NOT NULL").drop("linked_to")
+    linked = hold(relinked(posts, link_threads(posts, hold).withColumn("is_member", F.lit(True))))
+    return linked.drop("is_member"), linked.where("is_member").drop("is_member")
 
 
 def _nodes(posts: DataFrame) -> DataFrame:
