@@ -56,6 +56,14 @@ def stage_seconds(store):
     return json.dumps({stage: round(spent, 1) for stage, spent in seconds.items() if spent >= 0.05})
 
 
+def training_steps(history):
+    rounds = (
+        f"{done.seconds:.1f} s, {done.bytes_sent / 1e6:.0f} MB to each task, {done.bytes_received / 1e6:.0f} MB back"
+        for done in history.rounds
+    )
+    return f"start: {history.start_seconds:.1f} s; rounds: {'; '.join(rounds)}"
+
+
 def row(*cells):
     print(
         "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True

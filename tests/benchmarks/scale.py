@@ -12,7 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from measuring import MICROTOPICS, measure, row, stage_seconds
+from measuring import MICROTOPICS, measure, row, stage_seconds, training_steps
+
+from microtopics.inference.storage import load_model
+from microtopics.lake.lake import Lake
 
 
 def variant(posts, number):
@@ -50,3 +53,6 @@ if __name__ == "__main__":
                 pq.write_table(part, inputs / f"{number}.parquet", row_group_size=100_000)
             measured = measure(*MICROTOPICS, "run", inputs, "--out", Path(folder, "store"), "--topics", topics)
             row(f"{size:,}", topics, *measured, stage_seconds(Path(folder, "store")))
+            lake = Lake(Path(folder, "store"), spark=None)
+            model = load_model(lake.model_file(lake.finished_run()))
+            row(f"{len(model.vocabulary):,} rows", training_steps(model.history))

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from measuring import row, timed
+from measuring import row, timed, training_steps
 from scipy import sparse
 
 from microtopics import schemas
@@ -29,8 +29,10 @@ from microtopics.text.settings import TextSettings
 TOPICS, HELD_OUT, FEWEST_DOCUMENTS = 100, 5000, 10
 MIXED = {"local_step": "collapsed"}
 OURS = {
-    "collapsed step, sample of 10,000": {**MIXED, "sample_size": 10_000, "rounds": 1},
-    "collapsed step, sample of 30,000": {**MIXED, "sample_size": 30_000, "rounds": 1},
+    **{
+        f"collapsed step, sample of {size:,}, one round": {**MIXED, "sample_size": size, "rounds": 1}
+        for size in (5_000, 25_000, 100_000)
+    },
     "collapsed step": MIXED,
     "single step (the default)": {},
 }
@@ -94,11 +96,7 @@ def microtopics(documents, counts, work):
         model, seconds = timed(train, corpus, settings)
         weights = spread(model.terms().to_pylist(), model.term_weights(), counts.shape[1])
         yield Trained(f"microtopics, {name}", loading, seconds, weights)
-        rounds = [
-            f"{r.seconds:.1f} s, {r.bytes_sent / 1e6:.0f} MB out, {r.bytes_received / 1e6:.0f} MB back"
-            for r in model.history.rounds
-        ]
-        row(f"its start, {model.history.start_seconds:.1f} s; its rounds: {'; '.join(rounds)}", "", "", "")
+        row(training_steps(model.history), "", "", "")
 
 
 def mllib(documents, counts, work):
@@ -108,7 +106,8 @@ def mllib(documents, counts, work):
     vocabulary = [str(term) for term in range(counts.shape[1])]
     vectors = CountVectorizerModel.from_vocabulary(vocabulary, "terms", "features").transform(documents)
     vectors, loading = timed(vectors.select("features").localCheckpoint)
-    model, seconds = timed(LDA(k=TOPICS, maxIter=20, subsamplingRate=0.05, seed=0).fit, vectors)
+    # The default offset, 1024, learns little in one pass.
+    model, seconds = timed(LDA(k=TOPICS, maxIter=20, subsamplingRate=0.05, learningOffset=1.0, seed=0).fit, vectors)
     yield Trained("MLlib online LDA, one pass", loading, seconds, model.topicsMatrix().toArray())
 
 

@@ -1,6 +1,6 @@
 """Whole commands, side by side with their peers. Prints Markdown rows.
 
-python tests/benchmarks/whole_run.py DATA [small] [large] [mllib] [refresh] [commands]
+python tests/benchmarks/whole_run.py DATA [small] [large] [mllib] [refresh]
 """
 
 import argparse
@@ -9,7 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, measure, row, stage_seconds
 
@@ -31,6 +30,13 @@ def small(data, work):
         seconds = measure(*command).seconds
         row(f"1,000 posts, by {name}", seconds, f"{seconds / bare:.1f} times that")
     row("stages", stage_seconds(work / "small"))
+    log = {"enabled": "true", "dir": work, "compress": "false", "rolling.enabled": "false"}
+    logged = [f"--set=spark.eventLog.{key}={value}" for key, value in log.items()]
+    measure(*MICROTOPICS, "run", posts, "--out", work / "counted", *logged)
+    row("Spark jobs", next(work.glob("local-*")).read_text().count('"SparkListenerJobStart"'))
+    row("commits", len(list(work.glob("counted/tables/*/_delta_log/*.json"))))
+    row("--help", measure(*MICROTOPICS, "--help").seconds)
+    row("topics", measure(*MICROTOPICS, "topics", "--out", work / "small").seconds)
 
 
 def large(data, work):
@@ -60,22 +66,8 @@ def refresh(data, work):
     row("refresh with nothing new", measure(*MICROTOPICS, "refresh", "--out", store).seconds)
 
 
-def commands(data, work):
-    """The other commands, on the stores of `small` and `large`."""
-    row("--help", measure(*MICROTOPICS, "--help").seconds)
-    for store, posts in (
-        (work / "small", work / "1000.parquet"),
-        (work / "congress", data / "congress" / "2021.parquet"),
-    ):
-        if store.exists():
-            count = pc.count(pq.read_table(posts, columns=["id"])["id"]).as_py()
-            infer = ["infer", posts, "--to", work / "labels.parquet"]
-            for name, command in {"topics": ["topics"], f"infer, {count:,} posts": infer, "report": ["report"]}.items():
-                row(store.name, name, measure(*MICROTOPICS, *command, "--out", store).seconds)
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (small, large, mllib, refresh, commands)}
+    parts = {part.__name__: part for part in (small, large, mllib, refresh)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with congress/ and labelled/")
     parser.add_argument("parts", nargs="*", default=list(parts))
