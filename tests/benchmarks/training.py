@@ -19,6 +19,7 @@ from measuring import row, timed, training_steps
 from scipy import sparse
 
 from microtopics import schemas
+from microtopics.inference.local_step import LocalStep
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import train
 from microtopics.models.corpus import SparkCorpus
@@ -96,7 +97,8 @@ def microtopics(documents, counts, work):
         model, seconds = timed(train, corpus, settings)
         weights = spread(model.terms().to_pylist(), model.term_weights(), counts.shape[1])
         yield Trained(f"microtopics, {name}", loading, seconds, weights)
-        row(training_steps(model.history), "", "", "")
+        work_seconds = timed(LocalStep.of(model).run, corpus.sample(1, 0))[1]
+        row(f"{training_steps(model.history)}; a round's local steps on one core: {work_seconds:.1f} s", "", "", "")
 
 
 def mllib(documents, counts, work):
