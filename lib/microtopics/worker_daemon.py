@@ -5,10 +5,12 @@ task. On one machine the archives are not needed, since pyspark is installed. Li
 before the workers fork, are loaded once.
 """
 
+import gc
 import sys
 from importlib.machinery import PathFinder
 
 if __name__ == "__main__":
+    gc.disable()  # loading makes many objects and no garbage
     folders = [entry for entry in sys.path if not entry.endswith((".zip", ".jar"))]
     if PathFinder.find_spec("pyspark", folders):
         sys.path[:] = folders
@@ -22,4 +24,6 @@ if __name__ == "__main__":
     import microtopics.text.significance  # noqa: F401
 
     cpu_target.target_context.refresh()  # what Numba does before it loads its first kernel
+    gc.freeze()
+    gc.enable()
     daemon.manager()

@@ -21,6 +21,7 @@ from microtopics.pipeline.entities import given_entities, linked_entities
 from microtopics.pipeline.modelling import surroundings
 from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.running import take_in
+from microtopics.pipeline.warming import warming_up
 from microtopics.pipeline.work import Work
 from microtopics.progress import Progress
 from microtopics.session import hold_in_memory
@@ -38,9 +39,10 @@ def infer(plan: Plan, lake: Lake, vectors: bool, progress: Progress) -> Inferred
     # Serverless compute can hold nothing in memory. The next run clears the scratch files.
     hold = partial(hold_in, lake.scratch) if os.environ.get("IS_SERVERLESS") else hold_in_memory
     work = Work(spark, config, Draft(spark), hold, progress)
-    take_in(work, plan.inputs)
-    for stage in (arrivals.link_posts, linked_pages.gather_pages, arrivals.clean):
-        stage(work)
+    with warming_up(spark):
+        take_in(work, plan.inputs)
+        for stage in (arrivals.link_posts, linked_pages.gather_pages, arrivals.clean):
+            stage(work)
     posts, url_terms, entities = work.new, None, given_entities(work.new)
     if "pages" in run.state["holds"]:
         url_terms = lake.scan("url_terms", run)

@@ -1,18 +1,17 @@
 """One run on a store. A full build is a refresh in which everything is new."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from microtopics import files
 from microtopics.inference.storage import load_model, save_model
-from microtopics.lake.draft import SCHEMAS, Draft
+from microtopics.lake.draft import Draft
 from microtopics.lake.lake import Lake
 from microtopics.lake.lease import Lease
-from microtopics.lake.publishing import hold_in, publish, record, roll_back
+from microtopics.lake.publishing import hold_in, publish, record
 from microtopics.lake.runs import Run
 from microtopics.pipeline import arrivals
 from microtopics.pipeline.describing import describe
@@ -20,38 +19,21 @@ from microtopics.pipeline.inputs import Inputs
 from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.reporting import gather_report
 from microtopics.pipeline.stages import enrich_and_model, timed
-from microtopics.pipeline.warming import warm_ups
+from microtopics.pipeline.warming import warming_up
 from microtopics.pipeline.work import Work
 from microtopics.progress import Progress
 from microtopics.report.page import render_report
-from microtopics.session import at_once
-
-
-@contextmanager
-def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
-    """The right to write, and the last finished run, to which the tables are first returned."""
-    lake.claim([*SCHEMAS, "runs"])
-    with Lease(f"{lake.folder}/_locks") as lease:
-        files.remove(lake.scratch)
-        previous = lake.last_run()
-        if previous:
-            roll_back(lake.tables, previous)
-        try:
-            yield lease, previous
-        finally:
-            if lease.is_held():
-                files.remove(lake.scratch)
 
 
 def carry_out(plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress) -> Run | None:
     """Gives None, and changes nothing, if it turns out that nothing is new."""
     work = _begin(plan, lake, progress)
-    jobs: list[Callable[[], bool]] = [partial(take_in, work, plan.inputs), *warm_ups(work.spark, lake.scratch)]
-    if not at_once(jobs)[0] and not plan.is_asked_for:
-        return None
-    enrich_and_model(work)
-    with timed(work, "describe"):
-        describe(work, _given_names(lake, plan.previous) | dict(names))
+    with warming_up(work.spark, lake.scratch):
+        if not take_in(work, plan.inputs) and not plan.is_asked_for:
+            return None
+        enrich_and_model(work)
+        with timed(work, "describe"):
+            describe(work, _given_names(lake, plan.previous) | dict(names))
     state = (plan.previous.state if plan.previous else {}) | plan.inputs.state
     return _finish(work, lake, lease, plan.command, state)
 
@@ -121,14 +103,3 @@ def _finish(work: Work, lake: Lake, lease: Lease, command: str, state: dict) -> 
     lease.check()
     record(lake.tables, run)
     return run
-
-
-def prune(lake: Lake, previous: Run, progress: Progress) -> None:
-    names = [*SCHEMAS, "runs"]
-    progress("Compacting tables", 0.0)
-    at_once(partial(lake.tables.compact, name) for name in names)
-    progress("Removing old versions", 0.5)
-    lake.tables.erase_history(names)
-    for name in files.names_in(f"{lake.folder}/models"):
-        if f"models/{name}" != previous.state["model"]:
-            files.remove(f"{lake.folder}/models/{name}")

@@ -1,9 +1,12 @@
-"""A store, as the commands and the Python API use it."""
+"""A store, as the commands and the Python API use it.
+
+The stages are imported late: they load while Spark starts, and not at all for a mistake or an idle refresh.
+"""
 
 import threading
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -12,20 +15,19 @@ from microtopics import files
 from microtopics.config import ConfigSource, load_config
 from microtopics.enrichment.entities.checks import check_ner_session
 from microtopics.errors import UserError
-from microtopics.inference.storage import load_model
 from microtopics.lake.lake import Lake
 from microtopics.lake.runs import Run
-from microtopics.pipeline import running
-from microtopics.pipeline.api import MfTMModel
-from microtopics.pipeline.inferring import Inferred, infer
+from microtopics.lake.writing import prune, writing
 from microtopics.pipeline.inputs import Input
 from microtopics.pipeline.plan import Plan, is_brief
-from microtopics.pipeline.reporting import gather_report
 from microtopics.pipeline.stage_names import check_stage
+from microtopics.pipeline.warming import spark_and_stages
 from microtopics.progress import Progress, silent
-from microtopics.report.data import ReportData
-from microtopics.report.page import notebook_frame, render_report
-from microtopics.session import get_spark
+
+if TYPE_CHECKING:
+    from microtopics.pipeline.api import MfTMModel
+    from microtopics.pipeline.inferring import Inferred
+    from microtopics.report.data import ReportData
 
 
 class Store:
@@ -47,16 +49,11 @@ class Store:
         self._asked = load_config(config, options)
         self._spark, self._progress, self._brief = spark, progress, False
         self._starting = threading.Lock()  # the first use may come from several jobs at once
-        self.lake = Lake(location, lambda: self.spark, self._asked.store.files)
+        self.lake = Lake(location, self._start, self._asked.store.files)
 
     @property
     def spark(self) -> SparkSession:
-        with self._starting:
-            if self._spark is None:
-                self._progress("Starting Spark", 0.0)
-                options = {f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()}
-                self._spark = get_spark(self.lake.tables.session_options() | options, self._brief)
-            return self._spark
+        return self._start()
 
     def run(self, *inputs: Input) -> Run:
         """Build a new store."""
@@ -95,32 +92,44 @@ class Store:
         """Label other posts with the stored model. `vectors` adds each post's whole topic vector."""
         return self.inferred(*inputs, vectors=vectors).labels
 
-    def inferred(self, *inputs: Input, vectors: bool = False) -> Inferred:
+    def inferred(self, *inputs: Input, vectors: bool = False) -> "Inferred":
         """`infer`, with the counts of what was read."""
         planned = Plan("infer", inputs, set(), self._asked, self.last_run())
         self._brief = planned.is_brief
+        self._start()
+        from microtopics.pipeline.inferring import infer
+
         return infer(planned, self.lake, vectors, self._progress)
 
     def prune(self) -> None:
         """Compact the tables, and remove old versions and old models, with deleted posts' text, for good."""
         self._brief = is_brief(self.last_run())
-        with running.writing(self.lake) as (_, previous):
+        with writing(self.lake) as (_, previous):
             assert previous is not None
-            running.prune(self.lake, previous, self._progress)
+            prune(self.lake, previous, self._progress)
 
     def report(self) -> str:
         """Write the report again, and give its path."""
-        files.write_bytes(self.lake.report_file, render_report(self.report_data()).encode())
+        data = self.report_data()
+        from microtopics.report.page import render_report
+
+        files.write_bytes(self.lake.report_file, render_report(data).encode())
         return self.lake.report_file
 
-    def report_data(self) -> ReportData:
+    def report_data(self) -> "ReportData":
         """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
         self._brief = is_brief(run)
+        self._start()
+        from microtopics.inference.storage import load_model
+        from microtopics.pipeline.reporting import gather_report
+
         return gather_report(partial(self.lake.scan, run=run), load_model(self.lake.model_file(run)), run)
 
     def report_html(self) -> str:
         """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""
+        from microtopics.report.page import notebook_frame
+
         self.last_run()
         return notebook_frame(files.read_bytes(self.lake.report_file).decode())
 
@@ -134,8 +143,18 @@ class Store:
     def topics(self) -> DataFrame:
         return self.table("topics").orderBy(F.desc("posts"), "topic")
 
-    def model(self) -> MfTMModel:
+    def model(self) -> "MfTMModel":
+        from microtopics.pipeline.api import MfTMModel
+
         return MfTMModel.load(self.lake.model_file(self.last_run()), self.spark)
+
+    def _start(self) -> SparkSession:
+        with self._starting:
+            if self._spark is None:
+                self._progress("Starting Spark", 0.0)
+                options = {f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()}
+                self._spark = spark_and_stages(self.lake.tables.session_options() | options, self._brief)
+            return self._spark
 
     def _redo(self, command: str, stage: str, names: Mapping[int, str | None] | None = None) -> Run:
         self.last_run()
@@ -153,11 +172,14 @@ class Store:
         plan = partial(Plan, command, inputs, redo or set(), self._asked)
         planned = plan(seen)
         self._brief = planned.is_brief
-        with running.writing(self.lake) as (lease, previous):
+        with writing(self.lake) as (lease, previous):
             if (previous and previous.run) != (seen and seen.run):
                 planned = plan(previous)
             if not (planned.inputs.may_be_new or planned.is_asked_for):
                 return None
             if planned.finds_entities:
                 check_ner_session(self.spark, planned.config.entities)
-            return running.carry_out(planned, self.lake, lease, names or {}, self._progress)
+            self._start()
+            from microtopics.pipeline.running import carry_out
+
+            return carry_out(planned, self.lake, lease, names or {}, self._progress)

@@ -1,24 +1,35 @@
-"""Work done early, beside reading, which leaves a core idle.
+"""Loading code early, beside work that leaves a core idle.
 
-A session's first Python worker and its first Delta commit each take seconds to load their code.
+The stages' libraries, a session's first Python worker and its first Delta commit each take seconds to load.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
 from weakref import WeakSet
 
 from pyspark.sql import SparkSession
 
+from microtopics.session import get_spark
+
 _warm: WeakSet[SparkSession] = WeakSet()
 
 
-def warm_ups(spark: SparkSession, scratch: str) -> list[Callable[[], bool]]:
-    if spark in _warm or not (spark.conf.get("spark.master", None) or "").startswith("local"):
-        return []
-    _warm.add(spark)
-    row = spark.range(0, 1, 1, 1)
+def spark_and_stages(options: Mapping[str, str], brief: bool) -> SparkSession:
+    with ThreadPoolExecutor() as pool:
+        pool.submit(import_module, "microtopics.pipeline.running")
+        return get_spark(options, brief)
 
-    def load() -> bool:
-        row.mapInArrow(lambda batches: batches, row.schema).write.format("delta").save(f"{scratch}/warm-up")
-        return True
 
-    return [load]
+@contextmanager
+def warming_up(spark: SparkSession, scratch: str | None = None) -> Iterator[None]:
+    """`scratch` is a folder for a trial commit, where commits will follow."""
+    with ThreadPoolExecutor() as pool:
+        if spark not in _warm and (spark.conf.get("spark.master", None) or "").startswith("local"):
+            _warm.add(spark)
+            row = spark.range(0, 1, 1, 1)
+            pool.submit(lambda: row.mapInArrow(lambda batches: batches, row.schema).collect())
+            if scratch:
+                pool.submit(row.write.format("delta").save, f"{scratch}/warm-up")
+        yield
