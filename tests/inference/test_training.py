@@ -2,13 +2,15 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
+from scipy import sparse
 from sklearn.metrics import normalized_mutual_info_score
 
 from inference.planted import ENTITY_TYPES, fit, label, leaders, peak, planted, post, table, thread, topic_of
 from microtopics.errors import UserError
 from microtopics.inference import vocabulary
-from microtopics.inference.documents import pack
+from microtopics.inference.documents import Documents, pack
 from microtopics.inference.settings import ModelSettings
 
 PAPER = tomllib.loads((Path(__file__).parents[2] / "conf" / "paper.toml").read_text())["model"]
@@ -122,6 +124,16 @@ def test_the_vocabulary_keeps_the_commonest_terms_within_its_bound():
     terms = fit(planted(range(2)), topics=2, max_terms=10).terms().to_pylist()
     assert len(terms) == 10
     assert {"t0w0", "t1w0"} <= set(terms)
+
+
+def test_a_sample_carries_only_its_own_terms():
+    whole = Documents(
+        pa.array(["sa", "sb", "sc", "sd"]), sparse.eye_array(4, format="csr"), np.arange(4, dtype=np.uint64)
+    )
+    chosen = whole.draws(0, 0) < np.median(whole.draws(0, 0))
+    sample = whole.sample(np.median(whole.draws(0, 0)), seed=0)
+    assert sample.keys == whole.keys.filter(chosen)
+    np.testing.assert_array_equal(sample.over(whole.keys).counts.toarray(), whole.counts[chosen].toarray())
 
 
 def test_more_topics_than_documents_are_refused():

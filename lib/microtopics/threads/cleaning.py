@@ -20,10 +20,9 @@ def clean_threads(
     """THREAD_POSTS for `members`, which are whole threads. Term statistics come from a sample of `corpus`."""
     if corpus is None:
         members = corpus = hold(members.select(*READ_COLUMNS))
-    sample = sample_posts(corpus, SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD)
-    if not len(sample):
+    if members.isEmpty():
         return schemas.empty(members.sparkSession, schemas.THREAD_POSTS)
-    sampled = read_block(sample)
+    sampled = read_block(sample_posts(corpus, SAMPLE_POSTS, SAMPLE_POSTS_PER_THREAD))
     background = survey(sampled)
     settings = calibrate(sampled, background, settings)
 
