@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint setup benchmark-setup
+.PHONY: demo test lint setup benchmark benchmark-setup
 
 demo: $(VENV)/.local
 	$(BIN)/microtopics demo
@@ -17,6 +17,15 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports
 
 setup: $(VENV)/.dev
+
+benchmark: $(VENV)/.benchmark
+	$(if $(DATA),,$(error Name the folder of the data sets: make benchmark DATA=FOLDER))
+	$(BIN)/python tests/benchmarks/whole_run.py $(DATA)
+	$(BIN)/python tests/benchmarks/training.py $(DATA)/congress
+	$(BIN)/python tests/benchmarks/features.py $(DATA)
+	$(BIN)/python tests/benchmarks/formats.py $(DATA)
+	$(BIN)/python tests/benchmarks/scale.py $(DATA)/congress
+	$(BIN)/python tests/benchmarks/cluster.py $(DATA)/labelled/crisis26.parquet
 
 benchmark-setup: $(VENV)/.benchmark
 
