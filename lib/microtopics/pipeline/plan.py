@@ -44,14 +44,14 @@ class Plan:
             self._settings_changed = bool(self.config.differences(stored))
         writes = command != "infer"
         self.inputs = Inputs(inputs, asked, self.config, previous.state if previous and writes else {})
+        # Few posts have few terms, and training counts those within seconds.
+        if (previous is None or "train" in redo) and not self.is_brief:
+            check_size(self.config.model.max_terms, self.config.model)
         self.finds_entities = writes and (
             self.inputs.may_be_new or self.config.fetch.enabled or "entities" in self.redo
         )
         if self.finds_entities:
             check_ner(self.config.entities)
-        # Few posts have few terms, and training counts those within seconds.
-        if (previous is None or "train" in redo) and not self.is_brief:
-            check_size(self.config.model.max_terms, self.config.model)
 
     @property
     def is_asked_for(self) -> bool:
