@@ -9,17 +9,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-import pyarrow.parquet as pq
-from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, measure, row, stage_seconds, timed
+from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, first, measure, row, stage_seconds, timed
 
 import microtopics as mt
 
 TOPICS = 50
-
-
-def first(count, source, work):
-    pq.write_table(pq.read_table(source).slice(0, count), path := work / source.name)
-    return path
 
 
 def inputs(size, data, work):

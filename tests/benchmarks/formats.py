@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pandas as pd
 from measuring import row, timed
-from pyspark.ml.feature import RegexTokenizer, StopWordsRemover
+from peer_pipelines import with_words
 
 import microtopics as mt
 
@@ -74,8 +74,7 @@ def ours(spark, path):
 
 
 def plain(read):
-    tokens = RegexTokenizer(inputCol="text", outputCol="tokens", pattern=r"\W+").transform(read().dropna(subset="text"))
-    StopWordsRemover(inputCol="tokens", outputCol="words").transform(tokens).write.format("noop").mode("append").save()
+    with_words(read().dropna(subset="text")).write.format("noop").mode("append").save()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+import pyarrow.parquet as pq
 
 from microtopics.lake.lake import Lake
 
@@ -44,6 +45,11 @@ def measure(*command):
             log.seek(0)
             raise subprocess.SubprocessError(log.read().decode(errors="replace")[-4000:])
     return Measured(time.perf_counter() - started, peaks[0] / 1e6, peaks[1] / 1e6)
+
+
+def first(count, source, work):
+    pq.write_table(pq.read_table(source).slice(0, count), path := work / source.name)
+    return path
 
 
 def timed(action, *arguments):

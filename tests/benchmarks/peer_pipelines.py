@@ -16,13 +16,19 @@ def bare(out):
     configure_spark_with_delta_pip(builder).getOrCreate().range(1000).write.format("delta").save(out)
 
 
+def with_words(posts):
+    from pyspark.ml.feature import RegexTokenizer, StopWordsRemover
+
+    tokens = RegexTokenizer(inputCol="text", outputCol="tokens", pattern=r"\W+").transform(posts)
+    return StopWordsRemover(inputCol="tokens", outputCol="words").transform(tokens)
+
+
 def mllib(posts, out):
     from pyspark.ml.clustering import LDA
-    from pyspark.ml.feature import CountVectorizer, RegexTokenizer, StopWordsRemover
+    from pyspark.ml.feature import CountVectorizer
 
     spark = SparkSession.builder.master("local[*]").config("spark.driver.memory", "8g").getOrCreate()
-    tokens = RegexTokenizer(inputCol="text", outputCol="tokens", pattern=r"\W+").transform(spark.read.parquet(posts))
-    words = StopWordsRemover(inputCol="tokens", outputCol="words").transform(tokens)
+    words = with_words(spark.read.parquet(posts))
     counter = CountVectorizer(inputCol="words", outputCol="features", minDF=10, vocabSize=30_000).fit(words)
     counts = counter.transform(words).select("id", "features").cache()
     model = LDA(k=100, maxIter=20, optimizer="online", seed=1).fit(counts)

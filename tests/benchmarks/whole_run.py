@@ -10,14 +10,14 @@ import tempfile
 from pathlib import Path
 
 import pyarrow.parquet as pq
-from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, measure, row, stage_seconds
+from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, first, measure, row, stage_seconds
 
 PEER = [sys.executable, Path(__file__).with_name("peer_pipelines.py")]
 API = "import sys, microtopics as mt; mt.Store(mt.get_spark(brief=True), sys.argv[2]).run(sys.argv[1])"
 
 
 def small(data, work):
-    pq.write_table(pq.read_table(data / "labelled" / "pheme5.parquet").slice(0, 1000), posts := work / "1000.parquet")
+    posts = first(1000, data / "labelled" / "pheme5.parquet", work)
     measure(*MICROTOPICS, "demo", "--out", work / "warm")  # jars and kernels are fetched and compiled once per install
     bare = measure(*PEER, "bare", work / "bare").seconds
     row("Spark's start and one Delta write", bare, "")
