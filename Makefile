@@ -30,8 +30,8 @@ benchmark: $(VENV)/.benchmark
 benchmark-setup: $(VENV)/.benchmark
 
 EXTRAS_local := local
-EXTRAS_dev := local,ner,dev
-EXTRAS_benchmark := local,ner,dev,benchmark
+EXTRAS_dev := local,dev
+EXTRAS_benchmark := local,dev,benchmark
 
 $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt -e ".[$(EXTRAS_$*)]"

@@ -1,6 +1,5 @@
 """The tests with a model run real Spark NLP. Their first run downloads the model and the jars."""
 
-import os
 import shutil
 
 import pytest
@@ -35,8 +34,6 @@ def assert_rows(actual, rows, key="id"):
 
 @pytest.fixture(scope="module")
 def model():
-    if not os.environ.get("CI"):
-        pytest.importorskip("onnx", reason="needs the extra `ner`")
     return prepare_model("default")
 
 

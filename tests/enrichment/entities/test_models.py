@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from microtopics.enrichment.entities import models
 from microtopics.enrichment.entities.checks import check_ner, check_ner_session
 from microtopics.enrichment.entities.models import PretrainedPipeline, prepare_model
 from microtopics.enrichment.entities.settings import EntitySettings
@@ -59,13 +58,6 @@ def test_a_folder_without_a_usable_model_is_refused_and_leaves_nothing(tmp_path,
 def test_an_input_that_follows_ner_is_named_as_the_mistake():
     with pytest.raises(UserError, match="put --ner after the inputs"):
         check_ner(EntitySettings(model="posts.csv"))
-
-
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.setattr(models, "find_spec", lambda name: None)
-    with pytest.raises(UserError, match="extra `ner`"):
-        check_ner(EntitySettings(model="default"))
-    check_ner(EntitySettings(names={"location": ["Oslo"]}))
 
 
 def test_spark_connect_is_refused():

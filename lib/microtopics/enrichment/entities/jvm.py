@@ -21,9 +21,9 @@ from microtopics.enrichment.entities.models import (
     Model,
     PretrainedPipeline,
     SavedPipeline,
-    cache_folder,
 )
 from microtopics.errors import UserError
+from microtopics.pretrained.cache import cache_folder
 from microtopics.session import parallelism
 
 _IVY_FILE = Path(__file__).with_name("ivy.xml")

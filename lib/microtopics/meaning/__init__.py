@@ -1,0 +1,1 @@
+"""Sentence embeddings: choosing an encoder, preparing it, and running it. No Spark."""

@@ -1,0 +1,120 @@
+"""The vectors that a model reads: an encoder's, reduced to the directions in which one corpus varies."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from microtopics.meaning.texts import FEWEST_OWN_TERMS
+
+DIMENSIONS = 128  # 64 blur subjects, and 256 add nothing
+# Without this, a few directions of style outweigh the subjects; at 1/2, which is whitening, noise does.
+_EVENING = 0.25
+_IMAGINED_POSTS = 20  # that point every way, so that a handful of real ones cannot bend the space
+_TRUST_IN_WORDS = 1.0  # how many posts it takes to move a term halfway from its own embedding
+_SOLVER_STEPS = 10  # more change no prediction
+
+
+class Space(NamedTuple):
+    """A post's vector comes from its `embedding`, or, if there are `terms`, is predicted from its terms."""
+
+    encoder: str
+    """A name or a folder. Empty if the input brought the vectors."""
+    digest: str
+    mean: np.ndarray
+    axes: np.ndarray
+    """The encoder's dimensions by ours."""
+    terms: pa.Array
+    term_vectors: np.ndarray
+
+    @property
+    def predicts(self) -> bool:
+        return len(self.terms) > 0
+
+    def vectors(self, posts: pa.Table) -> np.ndarray:
+        """A unit vector for each post, or zeros. It reads `embedding`, or `terms` and any `page_terms`."""
+        if self.predicts:
+            return unit(_uses(posts, self.terms) @ self.term_vectors.astype(np.float32))
+        return self.reduced(unpacked(posts["embedding"], len(self.mean)))
+
+    def reduced(self, embeddings: np.ndarray) -> np.ndarray:
+        # In double precision, since the library rounds a product differently for another number of rows.
+        return unit((embeddings.astype(np.float64) - self.mean) @ self.axes * embeddings.any(axis=1, keepdims=True))
+
+    def taught(self, posts: pa.Table, terms: pa.Array, term_embeddings: np.ndarray) -> "Space":
+        """The space that predicts, by ridge regression on these embedded posts, from the terms' own embeddings."""
+        uses, targets = _uses(posts, terms), self.reduced(unpacked(posts["embedding"], len(self.mean)))
+        # Lone words share a direction that tells them from sentences, so they have a mean of their own.
+        guess = self._replace(mean=term_embeddings.mean(axis=0)).reduced(term_embeddings)
+        guessed = uses @ guess
+        scale = np.vdot(guessed, targets) / max(np.vdot(guessed, guessed), 1e-9)
+        vectors = scale * guess + _ridge(uses, targets - scale * guessed)
+        return self._replace(terms=terms, term_vectors=vectors.astype(np.float16))
+
+    def without_terms(self, gone: pa.Array) -> "Space":
+        stays = ~pc.is_in(self.terms, gone).to_numpy(zero_copy_only=False)
+        return self._replace(terms=self.terms.filter(stays), term_vectors=self.term_vectors[stays])
+
+
+def fit_space(encoder: str, digest: str, embeddings: np.ndarray) -> Space:
+    """Principal components of a sample's embeddings."""
+    mean = embeddings.sum(axis=0, dtype=np.float64) / (len(embeddings) + _IMAGINED_POSTS)
+    centred = embeddings - mean
+    variances, axes = np.linalg.eigh(centred.T @ centred)
+    leading = np.argsort(-variances)[:DIMENSIONS]
+    axes = axes[:, leading] / (variances[leading] + _IMAGINED_POSTS / len(mean)) ** _EVENING
+    return Space(encoder, digest, mean, axes, pa.array([], pa.string()), np.zeros((0, len(leading)), np.float16))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(np.float32)
+
+
+def packed(embeddings: np.ndarray) -> pa.Array:
+    """Each row as bytes, which Spark moves much faster than a list. A row of zeros is null."""
+    halves = unit(embeddings).astype(np.float16)
+    return pa.array([row.tobytes() if row.any() else None for row in halves], pa.binary())
+
+
+def unpacked(column: pa.ChunkedArray, width: int) -> np.ndarray:
+    embeddings = np.zeros((len(column), width), np.float32)
+    content = b"".join(column.drop_null().to_pylist())
+    embeddings[column.is_valid().to_numpy()] = np.frombuffer(content, np.float16).reshape(-1, width)
+    return embeddings
+
+
+def _uses(posts: pa.Table, terms: pa.Array) -> sparse.csr_array:
+    """Posts by terms, in rows of length 1. Pages speak for a post with too few words, as they do to the encoder."""
+
+    def entries(name: str) -> tuple[np.ndarray, np.ndarray]:
+        lists = posts[name].combine_chunks()
+        return pc.list_parent_indices(lists).to_numpy(), pc.index_in(lists.flatten(), terms).fill_null(-1).to_numpy()
+
+    rows, columns = entries("terms")
+    if "page_terms" in posts.column_names:
+        page_rows, page_columns = entries("page_terms")
+        needed = np.bincount(rows, minlength=len(posts))[page_rows] < FEWEST_OWN_TERMS
+        rows, columns = np.append(rows, page_rows[needed]), np.append(columns, page_columns[needed])
+    known = columns >= 0
+    uses = sparse.csr_array((np.ones(known.sum(), np.float32), (rows[known], columns[known])), (len(posts), len(terms)))
+    lengths = np.diff(uses.indptr)
+    uses.data[:] = np.repeat(lengths, lengths) ** -0.5
+    return uses
+
+
+def _ridge(uses: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
+    """Conjugate gradients for all dimensions at once; SciPy's solvers take one at a time."""
+    scaling = 1 / (uses.power(2).sum(axis=0)[:, None] + _TRUST_IN_WORDS)
+    residual = uses.T @ targets
+    solution, direction = np.zeros_like(residual), residual * scaling
+    error = (residual * direction).sum(axis=0) + 1e-20
+    for _ in range(_SOLVER_STEPS):
+        moved = uses.T @ (uses @ direction) + _TRUST_IN_WORDS * direction
+        step = error / ((direction * moved).sum(axis=0) + 1e-10)
+        solution += step * direction
+        residual -= step * moved
+        before, error = error, (residual**2 * scaling).sum(axis=0) + 1e-20
+        direction = residual * scaling + direction * (error / before)
+    return solution

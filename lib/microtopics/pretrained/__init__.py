@@ -1,0 +1,1 @@
+"""Models from Hugging Face or a folder, made ready for ONNX Runtime."""
