@@ -11,6 +11,7 @@ from pyspark.sql.types import (
     DataType,
     DateType,
     DoubleType,
+    FloatType,
     IntegerType,
     LongType,
     MapType,
@@ -55,6 +56,7 @@ def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
 
 ENTITIES = ArrayType(struct(type=STRING, entity=STRING))
 CARDS = ArrayType(struct(url=STRING, title=STRING, description=STRING))
+VECTOR = ArrayType(FloatType())
 
 # A post as its source gave it.
 READ_POSTS = struct(
@@ -75,6 +77,7 @@ READ_POSTS = struct(
     global_id=BOOLEAN,  # the platform keeps the id unique
     digest=LONG,  # a hash of the post as read
     earlier_texts=ArrayType(LONG),  # hashes of the texts that it replaced, so that an old export cannot revert it
+    vector=VECTOR,  # the input's own embedding; null where it gave none
 )
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
@@ -88,7 +91,7 @@ POSTS = struct(
     fingerprint=LONG,  # shared by copies and reposts; null for a post without words
 )
 
-# What the model reads: one row per post. Arrays are empty, never null.
+# What the model reads: one row per post. Arrays are empty, never null, except `vector`.
 ENRICHED = struct(
     id=STRING,
     author=STRING,
@@ -104,6 +107,7 @@ ENRICHED = struct(
     hashtag_terms=STRINGS,
     page_terms=STRINGS,
     entities=ENTITIES,
+    vector=VECTOR,
 )
 
 REJECTS = struct(source=STRING, record=STRING, reason=STRING)
@@ -131,20 +135,27 @@ POST_ENTITIES = struct(id=STRING, type=STRING, entity=STRING, source=STRING)
 PAGE_ENTITIES = struct(url=STRING, type=STRING, entity=STRING)
 ENTITY_NAMES = struct(spelling=STRING, type=STRING, entity=STRING, tagged=LONG, seen=LONG)
 
-THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN)
+THREAD_POSTS = struct(
+    id=STRING,
+    thread_id=STRING,
+    relevance=DOUBLE,
+    kept=BOOLEAN,
+    reason=STRING,  # why a reply was dropped; null for a kept post
+)
 THREAD_TOPICS = struct(thread_id=STRING, topic=INT)
 
 TOPICS = struct(
     topic=INT,
     name=STRING,
-    posts=LONG,
-    share=DOUBLE,
+    posts=LONG,  # those that fit the topic, with their copies
+    share=DOUBLE,  # by `distinct_posts`
     auxiliary_share=DOUBLE,
     first_run=INT,
     automatic_name=STRING,  # a `name` that differs from this is the user's, and stays
+    distinct_posts=LONG,  # `posts`, with copies counted once
 )
 TOPIC_TERMS = struct(topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE)
-TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE)
+TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE, distinct_posts=LONG)
 POST_TOPICS = struct(
     id=STRING,
     day=DATE,

@@ -1,9 +1,10 @@
 """Every release opens the stores of the releases before it.
 
-`version-N.zip` is a store of format N, built from a synthetic corpus by running this file. Never rebuild one: for
-a new format, add another, and a migration for the older ones.
+`version-N.zip` is a store of format N, built from a synthetic corpus by running this file. Never rebuild one that
+was released: for a new format, add another, and a migration for the older ones.
 """
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -11,36 +12,146 @@ from pathlib import Path
 import pytest
 
 import microtopics as mt
+from microtopics import schemas
+from microtopics.cli import main
+from microtopics.lake import draft
 from microtopics.lake.draft import SCHEMAS
 from microtopics.lake.runs import FORMAT_VERSION
-from stores import rows
+from microtopics.pipeline import running
+from stores import rows, table, versions
 
 HERE, POSTS = Path(__file__).parent, 200
+EVERY_FORMAT = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_released_store_opens_whole_and_goes_on(spark, tmp_path, version):
-    shutil.unpack_archive(HERE / f"version-{version}.zip", tmp_path / "store")
-    store = mt.Store(spark, tmp_path / "store")
-    for name, schema in SCHEMAS.items():
-        assert store.lake.collect(name, store.last_run()).column_names == schema.names, name
-    before = rows(tmp_path / "store", "post_topics")
-    assert store.table("posts").count() == len(before) == POSTS
+def build(spark, folder):
+    posts, pages = mt.demo_corpus(folder, POSTS)
+    built = mt.Store(spark, Path(folder, "store"), topics=8, pages=pages)
+    built.run(posts)
+    terms = built.table("topic_terms").where("word = 'sourdough'").orderBy("weight", ascending=False)
+    built.name_topics({terms.first().topic: "Baking"})
+    for needless in [*Path(folder, "store").rglob(".*.crc"), Path(built.lake.report_file)]:
+        needless.unlink()
+    return shutil.make_archive(str(Path(folder, "store")), "zip", Path(folder, "store"))
 
+
+@pytest.fixture(scope="module")
+def archive(spark, tmp_path_factory):
+    """A format's archive. Today's format is built here until it has one."""
+    archives = {version: HERE / f"version-{version}.zip" for version in range(1, FORMAT_VERSION + 1)}
+    if not archives[FORMAT_VERSION].exists():
+        archives[FORMAT_VERSION] = build(spark, tmp_path_factory.mktemp("today"))
+    return archives
+
+
+@pytest.fixture
+def unpack(archive, tmp_path):
+    def unpack(version, name="store"):
+        shutil.unpack_archive(archive[version], tmp_path / name)
+        return tmp_path / name
+
+    return unpack
+
+
+@pytest.fixture
+def new_post(tmp_path):
     (tmp_path / "new.csv").write_text("id,text\nnew,sourdough bread flour oven\n")
-    store.refresh(tmp_path / "new.csv")
+    return tmp_path / "new.csv"
 
-    (added,) = [row for row in rows(tmp_path / "store", "post_topics") if row not in before]
-    assert {row["topic"]: row["name"] for row in rows(tmp_path / "store", "topics")}[added["topic"]] == "Baking"
+
+def assert_is_current(folder):
+    assert json.loads((folder / "microtopics.json").read_text())["format_version"] == FORMAT_VERSION
+    assert mt.Store(None, folder).last_run().format_version == FORMAT_VERSION
+    for name, schema in SCHEMAS.items():
+        assert sorted(table(folder, name).column_names) == sorted(schema.names), name
+    assert all(0 <= row["distinct_posts"] <= row["posts"] for row in rows(folder, "topics"))
+    assert "Baking" in table(folder, "topics")["name"].to_pylist()
+
+
+@EVERY_FORMAT
+def test_a_store_opens_whole_without_being_written_to(spark, unpack, new_post, tmp_path, capsys, version):
+    folder = unpack(version)
+    files = {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()}
+    store = mt.Store(spark, folder)
+    for name, schema in SCHEMAS.items():
+        assert store.lake.collect(name, store.last_run()).column_names == store.table(name).columns == schema.names
+    assert store.table("posts").where("vector IS NULL").count() == POSTS
+    assert sum(row.distinct_posts for row in store.topics().collect()) > POSTS / 2
+    assert any("sourdough" in row.words for row in store.model().topics().collect())
+    main(["topics", "--out", str(folder)])
+    assert "Baking" in capsys.readouterr().out
+    main(["infer", str(new_post), "--out", str(folder), "--to", str(tmp_path / "labels.csv")])
+    assert "Baking" in (tmp_path / "labels.csv").read_text()
+    report = Path(store.report())
+    assert "Baking" in report.read_text()
+    report.unlink()
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*") if path.is_file()} == files
+
+
+@EVERY_FORMAT
+def test_a_refresh_upgrades_a_store_and_goes_on(spark, unpack, new_post, version):
+    folder = unpack(version)
+    before = rows(folder, "post_topics")
+    mt.Store(spark, folder).refresh(new_post)
+    assert_is_current(folder)
+    assert mt.Store(spark, folder).table("posts").columns == schemas.POSTS.names
+    (added,) = [row for row in rows(folder, "post_topics") if row not in before]
+    assert {row["topic"]: row["name"] for row in rows(folder, "topics")}[added["topic"]] == "Baking"
+
+
+@pytest.mark.parametrize("command", ["refresh", "train"])
+def test_an_upgrade_needs_no_new_post_and_is_done_once(spark, unpack, command):
+    folder = unpack(1)
+    posts, store = rows(folder, "posts"), mt.Store(spark, folder)
+    getattr(store, command)()
+    assert_is_current(folder)
+    assert rows(folder, "posts", "vector") == posts
+    assert store.refresh() is None
+
+
+def test_an_interrupted_upgrade_is_unseen_and_is_done_again(spark, unpack, new_post, monkeypatch):
+    folder, undisturbed = unpack(1), unpack(1, "undisturbed")
+    store = mt.Store(spark, folder)
+    topics = store.topics().collect()
+
+    def kill(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(running, "record", kill)
+        store.refresh(new_post)
+    assert "vector" in table(folder, "posts").column_names
+    assert (store.topics().collect(), store.table("posts").count()) == (topics, POSTS)
+
+    for place in (folder, undisturbed):
+        mt.Store(spark, place).refresh(new_post)
+    assert_is_current(folder)
+    for name in SCHEMAS:
+        assert rows(folder, name) == rows(undisturbed, name), name
+
+
+def test_an_upgrade_restores_the_acronyms_that_format_1_cut(spark, unpack):
+    folder = unpack(1)
+    post = rows(folder, "posts")[0]["id"]
+    spark.sql(
+        f"UPDATE delta.`{folder}/tables/posts` SET text = 'PPP loans', terms = array('pp', 'loan') WHERE id = '{post}'"
+    )
+    mt.Store(spark, folder).refresh()
+    assert [row["terms"] for row in rows(folder, "posts") if row["id"] == post] == [["ppp", "loan"]]
+    assert {"term": "ppp", "word": "PPP", "count": 1} in rows(folder, "words")
+
+
+def test_a_later_release_can_add_a_table(spark, unpack, monkeypatch):
+    folder, themes = unpack(1), schemas.struct(theme=schemas.INT, name=schemas.STRING)
+    for tables in (SCHEMAS, draft.WAVES[0]):
+        monkeypatch.setitem(tables, "themes", themes)
+    store = mt.Store(spark, folder)
+    assert (store.table("themes").columns, store.table("themes").count()) == (themes.names, 0)
+    assert store.lake.collect("themes", store.last_run()).to_pydict() == {"theme": [], "name": []}
+    store.refresh()
+    assert versions(folder)["themes"] == store.last_run().versions["themes"] == 0
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        posts, pages = mt.demo_corpus(folder, POSTS)
-        built = mt.Store(mt.get_spark(brief=True), Path(folder, "store"), topics=8, pages=pages)
-        built.run(posts)
-        terms = built.table("topic_terms").where("word = 'sourdough'").orderBy("weight", ascending=False)
-        built.name_topics({terms.first().topic: "Baking"})
-        for needless in [*Path(folder, "store").rglob(".*.crc"), Path(built.lake.report_file)]:
-            needless.unlink()
-        shutil.make_archive(str(HERE / f"version-{FORMAT_VERSION}"), "zip", Path(folder, "store"))
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copy(build(mt.get_spark(brief=True), scratch), HERE / f"version-{FORMAT_VERSION}.zip")

@@ -9,6 +9,7 @@ import microtopics as mt
 from microtopics.lake import publishing
 from microtopics.lake.draft import SCHEMAS
 from microtopics.lake.lease import Lease
+from microtopics.lake.runs import FORMAT_VERSION
 from microtopics.lake.tables import Tables
 from stores import rows, versions
 
@@ -81,6 +82,6 @@ def test_the_lock_of_a_killed_run_needs_no_cleaning(copy):
 
 
 def test_a_newer_format_is_refused_by_name(copy):
-    (copy / "microtopics.json").write_text('{"format_version": 2}')
-    with pytest.raises(mt.UserError, match="format version 2"):
+    (copy / "microtopics.json").write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
+    with pytest.raises(mt.UserError, match=f"format version {FORMAT_VERSION + 1}"):
         mt.Store(None, copy).table("posts")

@@ -23,10 +23,15 @@ def test_every_post_has_one_row_and_the_planted_topics_are_found(built, corpus):
 
 def test_the_tables_agree_with_each_other(built):
     folder = built.lake.folder
-    labelled = [row for row in rows(folder, "post_topics") if row["topic"] is not None]
+    labelled = [row for row in rows(folder, "post_topics") if row["fits"]]
     assert {row["topic"]: row["posts"] for row in rows(folder, "topics")} == Counter(r["topic"] for r in labelled)
     days = {(row["topic"], row["day"]): row["posts"] for row in rows(folder, "topic_days")}
     assert days == Counter((row["topic"], row["day"]) for row in labelled)
+    prints = {row["id"]: row["fingerprint"] or row["id"] for row in rows(folder, "posts")}
+    distinct = Counter(topic for topic, _ in {(row["topic"], prints[row["id"]]) for row in labelled})
+    assert {row["topic"]: row["distinct_posts"] for row in rows(folder, "topics")} == distinct
+    by_days = Counter(row["topic"] for row in rows(folder, "topic_days") for _ in range(row["distinct_posts"]))
+    assert by_days == distinct
     assert built.last_run().versions == dict.fromkeys(SCHEMAS, 0)
 
 

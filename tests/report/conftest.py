@@ -62,12 +62,13 @@ def made_up_posts():
 
 def counted(rows, *keys):
     groups = [tuple(row[key] for key in keys) for row in rows]
-    return [{**dict(zip(keys, group, strict=True)), "posts": groups.count(group)} for group in set(groups)]
+    sizes = {group: dict.fromkeys(("posts", "distinct_posts"), groups.count(group)) for group in set(groups)}
+    return [dict(zip(keys, group, strict=True)) | size for group, size in sizes.items()]
 
 
 def made_up_tables():
     posts = made_up_posts()
-    assigned = [post for post in posts if post["topic"] is not None]
+    assigned = [post for post in posts if post["topic"] is not None and post["fits"]]
     facets = [(topic, "social", words) for topic, words in WORDS.items()]
     facets += [(3, "auxiliary", ["rainfall"]), (3, "location", ["Elm Valley"]), (20, "person", [HOSTILE])]
     significant = [("storm", 0, ["flood", "leve"]), ("storm", 1, ["flood", "rain"]), (HOSTILE, 5, [HOSTILE])]

@@ -11,8 +11,8 @@ from microtopics.report.volume import Span, Volume, as_date, find_trends
 
 
 def typical(*texts, words=("flood", "river")):
-    sample = [Sampled(text, None, None, [], [text] * text.startswith("http"), 1.0, True) for text in texts]
-    chosen = choose_examples(sample, len(sample), [Term(word, word, 0.1) for word in words], {}, 5)
+    sample = [Sampled(text, None, None, [], [text] * text.startswith("http"), 1.0) for text in texts]
+    chosen = choose_examples(sample, [Term(word, word, 0.1) for word in words], None, 5)
     return [post.text for post in chosen.posts]
 
 

@@ -10,7 +10,7 @@ def test_totals_are_those_of_the_whole_store(data, hostile):
     assert (data.totals.posts, data.totals.unassigned, data.totals.misfits) == (216, {"no words": 1}, 1)
     assert data.rejects == {"not JSON": 2, hostile: 1}
     assert [(topic.topic, topic.posts, topic.is_new) for topic in data.topics] == [
-        (3, 121, False),
+        (3, 120, False),
         (7, 82, False),
         (12, 10, True),
         (20, 2, False),
@@ -32,7 +32,7 @@ def test_rising_and_new_topics_are_found(data):
 
 def test_links_to_one_page_are_counted_together(data):
     assert data.topics[0].examples.links == [Link("https://news.example/a", "Levee holds", 5)]
-    assert data.topics[0].examples.hashtags == [("storm", 30 / 121)]
+    assert data.topics[0].examples.hashtags == [("storm", 30 / 120)]
 
 
 def test_a_hashtag_has_its_days_in_real_words(data):

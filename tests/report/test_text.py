@@ -30,7 +30,7 @@ def topics(*names):
     return pa.Table.from_pylist(
         [
             {"topic": 10 * number, "name": name, "posts": number + 1, "share": 0.1}
-            | {"auxiliary_share": 0.0, "first_run": 1}
+            | {"auxiliary_share": 0.0, "first_run": 1, "distinct_posts": number + 1}
             for number, name in enumerate(names)
         ]
     )
@@ -80,6 +80,12 @@ def test_the_terminal_shows_the_largest_topics_with_the_facets_they_have():
     assert "People" not in output and "small" not in output
 
 
+def test_copies_do_not_move_a_topic_up_the_list():
+    swollen = topics("spam", "news").drop_columns("posts").append_column("posts", [[5000, 2]])
+    listed = json.loads(format_topics(swollen, terms(["win"], ["rain"]), "json"))
+    assert [(row["name"], row["posts"], row["distinct_posts"]) for row in listed] == [("news", 2, 2), ("spam", 5000, 1)]
+
+
 def test_the_terminal_gets_no_escapes_and_no_markup():
     output = printed(topics(*HOSTILE), terms(HOSTILE))
     assert output.replace("\n", "").isprintable()
@@ -103,7 +109,7 @@ def test_json_keeps_the_text_exactly_and_is_safe_to_print():
 def test_markdown_is_one_table_of_plain_text():
     output = format_topics(topics(*HOSTILE), terms(HOSTILE), "markdown")
     tokens = MarkdownIt().enable("table").parse(output)
-    assert sum(token.type == "td_open" for token in tokens) == 5 * len(HOSTILE)
+    assert sum(token.type == "td_open" for token in tokens) == 6 * len(HOSTILE)
     inline = [child for token in tokens for child in token.children or []]
     assert {child.type for child in inline} == {"text"}
     assert "<img src=x>| # [a](b)" in [child.content for child in inline]

@@ -19,6 +19,12 @@ analyzer = analyzer_for(TextSettings())
     [
         ("The rivers are FLOODING!!! 42 times", ["river", "flood", "time"]),
         ("goooood", ["good"]),
+        ("PPP ppp Ppp PPPs PPP's (PPP) PPP贷款", [*["ppp"] * 7, "贷款"]),
+        ("AAA aaa WWW KKK IEEE ieee AAAS DCCC", ["aaa", "aaa", "www", "kkk", "ieee", "ieee", "aaas", "dccc"]),
+        ("NCAAA NCAAA-backed ASSSA", ["ncaaa", "ncaaa", "back", "asssa"]),
+        ("III iii VIII xxxiii WWIII", ["iii", "iii", "viii", "xxxiii", "wwiii"]),
+        ("sooo SOOO goooal GOOOAL", ["soo", "soo", "gooal", "gooal"]),
+        ("YESSS FREEE HMMM AAAAA hmmm", ["yess", "free", "hmm", "aa", "hmm"]),
         ("fish &amp; chips &amp;amp; peas &lt;3", ["fish", "chip", "pea"]),
         ("#Floods2024 @Some_One $ACME $5 #1", ["#floods2024", "@some_one", "$acme"]),
         ("@ana.bsky.social, @bo@social.example.", ["@ana.bsky.social", "@bo@social.example"]),
@@ -61,6 +67,11 @@ def test_terms(text, terms):
 )
 def test_links(text, urls):
     assert analyzer.analyze([text]).urls.to_pylist() == [urls]
+
+
+def test_short_words_in_capitals_are_spelt_as_written():
+    words = analyzer.spellings(["FBI's NGOs, PPP/H1N1 BREAKING Flood #NASA SOOO iOS"])["word"].to_pylist()
+    assert sorted(words) == sorted(["FBI", "NGOs", "PPP", "H1N1", "breaking", "flood", "#nasa", "soo", "ios"])
 
 
 def test_only_web_links_are_links():

@@ -15,6 +15,7 @@ from microtopics.text.settings import TextSettings
 
 # A link that the export gives in full says nothing in its shortened form.
 WRITTEN_TEXT = "IF(size(short_urls) > 0, aggregate(short_urls, text, (rest, link) -> replace(rest, link, ' ')), text)"
+PAGE_TEXT = "concat_ws('\\n', title, text) AS text"
 
 
 def analyse_posts(posts: DataFrame, settings: TextSettings, timezone: str = "UTC") -> DataFrame:

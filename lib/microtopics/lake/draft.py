@@ -49,9 +49,20 @@ class Change:
 class Draft:
     def __init__(self, spark: SparkSession, read_stored: Callable[[str], DataFrame] | None = None) -> None:
         self.is_first = read_stored is None
-        self.stored = cache(read_stored or (lambda name: schemas.empty(spark, SCHEMAS[name])))
-        """Gives a table as the last finished run left it."""
+        self._read_stored = cache(read_stored or (lambda name: schemas.empty(spark, SCHEMAS[name])))
+        self._restated: dict[str, DataFrame] = {}
         self.changes: dict[str, Change] = {}
+
+    def stored(self, name: str) -> DataFrame:
+        """The table as the last finished run left it."""
+        return self._restated[name] if name in self._restated else self._read_stored(name)
+
+    def restate(self, name: str, rows: DataFrame) -> None:
+        """Go on as if the last run had left these rows. A migration does this before any stage."""
+        self._restated[name] = schemas.conform(rows, SCHEMAS[name])
+
+    def is_rewritten(self, name: str) -> bool:
+        return self.is_first or name in self._restated or (name in self.changes and self.changes[name].whole)
 
     def read(self, name: str) -> DataFrame:
         """The table with this run's change."""

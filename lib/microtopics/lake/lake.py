@@ -1,8 +1,11 @@
-"""A store as its last finished run left it."""
+"""A store as its last finished run left it.
+
+What needs pyspark is imported late, so that a local store's small tables are read without it.
+"""
 
 import json
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -62,37 +65,69 @@ class Lake:
             raise UserError(f"There is no store at {location}. Build one: microtopics run INPUT --out {location}")
         return run
 
-    def version(self, name: str, run: Run) -> int | None:
-        if name == "runs":
-            return None
-        if name not in run.versions:
-            raise UserError(f"There is no table {name!r}. The tables are: {', '.join(sorted(run.versions))}, runs.")
+    def version(self, name: str, run: Run) -> int:
         return self.tables.settled_version(name, run.versions[name])
 
     def read(self, name: str, run: Run) -> "DataFrame":
-        return self.tables.read(name, self.version(name, run))
+        return self.tables.read(name) if name == "runs" else self._frame(self.tables.read, name, run)
 
     def scan(self, name: str, run: Run) -> "DataFrame":
         from microtopics.lake.draft import SCHEMAS
 
-        return self.tables.scan(name, self.version(name, run), SCHEMAS[name])
+        return self._frame(partial(self.tables.scan, schema=SCHEMAS[name]), name, run)
 
     def collect(self, name: str, run: Run) -> pa.Table:
-        return self.tables.collect(name, self.version(name, run))
+        if name == "runs":
+            return self.tables.collect(name)
+        if run.format_version == FORMAT_VERSION and name in run.versions:
+            return self.tables.collect(name, self.version(name, run))
+        from microtopics.lake.migrations import current_table
+
+        stored = self.tables.collect(name, self.version(name, run)) if self._has(name, run) else pa.table({})
+        return current_table(name, stored)
+
+    def outdated_tables(self, run: Run) -> list[str]:
+        """The tables that the store lacks, or that lack a column."""
+        from microtopics.lake.draft import SCHEMAS
+
+        return [
+            name
+            for name, schema in SCHEMAS.items()
+            if name not in run.versions
+            or set(schema.names) - set(self.tables.scan(name, self.version(name, run), schema).columns)
+        ]
 
     def claim(self, table_names: list[str]) -> None:
         """Make the place ours. What a killed first run left may be overwritten, and nothing else."""
-        label = {"format_version": FORMAT_VERSION, "schema": self.tables.location if self.tables.in_catalog else None}
         try:
             if not files.exists(self._label):
                 self._check_empty(table_names)
-            elif (owner := json.loads(files.read_bytes(self._label)).get("schema")) != label["schema"]:
+            elif (owner := json.loads(files.read_bytes(self._label)).get("schema")) != self._owner:
                 raise UserError(f"{self.folder} holds the files of {owner or 'a folder store'}. Choose another.")
             if not self.tables.exists("runs"):
                 self.tables.make_room(default_files=self._files_folder is None)
-                files.write_bytes(self._label, json.dumps(label).encode())
+                self.write_label()
         except OSError as error:
             raise UserError(f"Cannot write to {self.folder} ({error}). Give another --out.") from error
+
+    def write_label(self) -> None:
+        """From here on, a release that knows only older formats refuses the store."""
+        files.write_bytes(self._label, json.dumps({"format_version": FORMAT_VERSION, "schema": self._owner}).encode())
+
+    def _frame(self, read: "Callable[[str, int], DataFrame]", name: str, run: Run) -> "DataFrame":
+        from microtopics.lake.migrations import current_frame, empty_frame
+
+        if not self._has(name, run):
+            return empty_frame(name, self.tables.spark)
+        return current_frame(name, read(name, self.version(name, run)))
+
+    @staticmethod
+    def _has(name: str, run: Run) -> bool:
+        from microtopics.lake.draft import SCHEMAS
+
+        if name not in SCHEMAS:
+            raise UserError(f"There is no table {name!r}. The tables are: {', '.join(sorted(SCHEMAS))}, runs.")
+        return name in run.versions
 
     def _check_empty(self, table_names: list[str]) -> None:
         for name in table_names:
@@ -104,6 +139,10 @@ class Lake:
     @property
     def _label(self) -> str:
         return f"{self.folder}/microtopics.json"
+
+    @property
+    def _owner(self) -> str | None:
+        return self.tables.location if self.tables.in_catalog else None
 
     def _occupied(self, what: str) -> UserError:
         return UserError(f"{self.tables.location} is not a store, and already has {what}. Give another --out.")

@@ -27,7 +27,9 @@ def hold_in(folder: str, frame: DataFrame) -> DataFrame:
 def roll_back(tables: Tables, previous: Run) -> None:
     """Undo what an interrupted run published."""
     for wave in reversed(WAVES):
-        at_once(partial(tables.restore_settled, name, previous.versions[name]) for name in wave)
+        at_once(
+            partial(tables.restore_settled, name, previous.versions[name]) for name in wave if name in previous.versions
+        )
 
 
 def publish(tables: Tables, draft: Draft) -> dict[str, int]:
@@ -35,7 +37,7 @@ def publish(tables: Tables, draft: Draft) -> dict[str, int]:
 
     def commit(name: str) -> int:
         change = draft.changes.get(name)
-        if draft.is_first or (change and change.whole):
+        if draft.is_rewritten(name):
             tables.write(name, draft.read(name), "overwrite" if tables.exists(name) else "append")
         elif change and change.stale is not None:
             tables.exchange_rows(name, change.stale, change.rows, change.within)

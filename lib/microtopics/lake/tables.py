@@ -93,10 +93,14 @@ class Tables:
 
     def scan(self, name: str, version: int | None, schema: "StructType") -> "DataFrame":
         """`read`, for a run's many queries: Delta starts each with a job of its own, to find the table's files."""
+        from pyspark.sql.types import StructType
+
         table = self._local(name, version) if self.is_local else None
         if table is None or table.protocol().min_reader_version > 1 or table.metadata().partition_columns:
             return self.read(name, version)
         paths = [unquote(path) for path in pa.table(table.get_add_actions())["path"].to_pylist()]
+        present = {field.name for field in table.schema().fields}
+        schema = StructType([field for field in schema if field.name in present])
         return self.spark.read.schema(schema).parquet(*(files.literal(f"{self._path(name)}/{path}") for path in paths))
 
     def collect(self, name: str, version: int | None = None) -> pa.Table:
@@ -131,6 +135,7 @@ class Tables:
         indexed = ",".join(column for column in rows.columns if column in _INDEXED_COLUMNS) or rows.columns[0]
         writer = rows.write.format("delta").mode(mode).options(**_PLAIN_FEATURES)
         writer = writer.option("delta.dataSkippingStatsColumns", indexed).option("maxRecordsPerFile", _ROWS_PER_FILE)
+        writer = writer.option("mergeSchema", "true")  # an older store's table gains today's columns
         if self.in_catalog:
             writer.saveAsTable(self._sql_name(name))
         else:

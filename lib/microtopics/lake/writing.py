@@ -31,7 +31,7 @@ def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
 
 
 def prune(lake: Lake, previous: Run, progress: Progress) -> None:
-    names = [*SCHEMAS, "runs"]
+    names = [*previous.versions, "runs"]
     progress("Compacting tables", 0.0)
     at_once(partial(lake.tables.compact, name) for name in names)
     progress("Removing old versions", 0.5)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import reduce
 from typing import Any, Self
 
 import pyarrow.compute as pc
@@ -18,15 +19,17 @@ from microtopics.inference.storage import load_model, save_model
 from microtopics.lake.draft import Draft
 from microtopics.models.labelling import label_posts
 from microtopics.models.training import fit_model
-from microtopics.pipeline import arrivals, describing
+from microtopics.pipeline import arrivals, describing, spelling
 from microtopics.pipeline.inputs import Input, Inputs
 from microtopics.pipeline.modelling import for_training
+from microtopics.pipeline.sizes import FITS_ITS_TOPIC, Size
 from microtopics.pipeline.stages import enrich_posts
 from microtopics.pipeline.work import Work
 from microtopics.session import get_spark
 from microtopics.sources.pages import frame_pages
 
 _LEADING_WORDS = 10
+_TEXTS, _WRITTEN = ("text", "page_text"), schemas.struct(id=schemas.STRING, text=schemas.STRING)
 
 
 def read_posts(spark: SparkSession, *inputs: Input, config: ConfigSource = None, **options: Any) -> DataFrame:
@@ -88,8 +91,10 @@ class MfTM:
         """Learn topics from the result of `enrich`. Other posts are enriched first."""
         enriched = _as_enriched(posts, self.config)
         model = fit_model(enriched, self.config.model)
-        texts = F.concat_ws("\n", *(name for name in ("text", "page_text") if name in enriched.columns))
-        model = describing.spelt(model, count_words(enriched.select(texts.alias("text")), self.config.text))
+        texts = [enriched.select("id", F.col(name).alias("text")) for name in _TEXTS if name in enriched.columns]
+        written = reduce(DataFrame.union, texts, schemas.empty(posts.sparkSession, _WRITTEN)).dropna()
+        sample = written.join(_labelled_sample(model, enriched), "id", "inner")
+        model = spelling.spelt(model, count_words(written, self.config.text), sample, self.config.text)
         return MfTMModel(
             replace(model, metadata={**model.metadata, "settings": self.config.lasting()}), posts.sparkSession
         )
@@ -110,8 +115,9 @@ class MfTMModel:
 
     def topics(self) -> DataFrame:
         """One row per topic: its name, its share of the training documents, and each facet's leading words."""
-        model, terms = self.arrays, describing.topic_terms(self.arrays)
-        sizes = dict(zip(model.topic_ids.tolist(), model.sizes.round().astype(int).tolist(), strict=True))
+        model, terms = self.arrays, spelling.topic_terms(self.arrays)
+        documents = model.sizes.round().astype(int).tolist()  # training counts copies once
+        sizes = {topic: Size(n, n) for topic, n in zip(model.topic_ids.tolist(), documents, strict=True)}
         topics = describing.topics(model, terms, sizes, {}).select(["topic", "name", "share", "auxiliary_share"])
         for facet in dict.fromkeys(terms["facet"].to_pylist()):
             leading = terms.filter((pc.field("facet") == facet) & (pc.field("rank") <= _LEADING_WORDS))
@@ -121,7 +127,7 @@ class MfTMModel:
         return self._spark.createDataFrame(topics)
 
     def topic_terms(self) -> DataFrame:
-        return self._spark.createDataFrame(describing.topic_terms(self.arrays))
+        return self._spark.createDataFrame(spelling.topic_terms(self.arrays))
 
     def transform(self, posts: DataFrame, vectors: bool = False) -> DataFrame:
         """`posts` with the columns of `post_topics`. `vectors` adds each post's whole topic vector."""
@@ -134,6 +140,13 @@ class MfTMModel:
         labels = labels.withColumnRenamed("id", "_labelled")
         same_post = F.trim(F.col("id").cast("string")) == F.col("_labelled")
         return rows.drop(*labels.columns).join(labels, same_post, "left").drop("_labelled")
+
+
+def _labelled_sample(model: TopicModel, enriched: DataFrame) -> DataFrame:
+    """`id` and `topic`, of as many posts as spelling needs. Only those are labelled."""
+    step = max(1, enriched.count() // (spelling.posts_per_topic(model) * model.topic_count))
+    sample = enriched.where(f"pmod(xxhash64(id), {step}) = 0 AND NOT repeats_pages")
+    return label_posts(model, sample).where(FITS_ITS_TOPIC).select("id", "topic")
 
 
 def _as_posts(posts: DataFrame, config: Config) -> DataFrame:

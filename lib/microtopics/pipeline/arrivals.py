@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.enrichment.analysis import WRITTEN_TEXT, analyse_posts, count_words
+from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT, analyse_posts, count_words
 from microtopics.errors import UserError
 from microtopics.pipeline.work import Work
 from microtopics.sources.settling import settle
@@ -15,6 +15,7 @@ _KINDS_OF_POST = {
     "links": "size(urls) > 0",
     "cards": "size(cards) > 0",
     "entities": "size(entities) > 0",
+    "vectors": "vector IS NOT NULL",
     "threads": "parent_id IS NOT NULL OR conversation_id IS NOT NULL",
 }
 
@@ -84,9 +85,8 @@ def count_spellings(work: Work) -> None:
     """Keep `words` equal to a count over the posts and pages that the store holds now."""
     added, gone = (posts.selectExpr(f"{WRITTEN_TEXT} AS text") for posts in (work.new, work.removed))
     if work.new_pages is not None and work.stale_pages is not None:
-        page_text = F.concat_ws("\n", "title", "text").alias("text")
-        added = added.union(work.new_pages.select(page_text))
-        gone = gone.union(work.draft.stored("pages").join(work.stale_pages, "url", "left_semi").select(page_text))
+        added = added.union(work.new_pages.selectExpr(PAGE_TEXT))
+        gone = gone.union(work.draft.stored("pages").join(work.stale_pages, "url", "left_semi").selectExpr(PAGE_TEXT))
     elif not work.posts_changed:
         return
     words = count_words(added, work.config.text)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from microtopics.pipeline.sizes import FITS_ITS_TOPIC, even_sample
 from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
 from microtopics.report.examples import Sampled, choose_examples, with_pages
 from microtopics.report.naming import by_merit
@@ -37,24 +37,23 @@ def gather_examples(read: Read, topics: list[Topic], n: int) -> list[Examples]:
         partial(_shared_links, read, 2 * n) if is_sampled else dict,
     ]
     samples, shared = at_once(jobs)
-    chosen = [
-        choose_examples(samples[topic.topic], topic.posts, by_merit(topic.facets), shared.get(topic.topic, {}), n)
-        for topic in topics
-    ]
+
+    def exact_links(topic: Topic) -> dict[str, int] | None:
+        return shared.get(topic.topic, {}) if is_sampled and len(samples[topic.topic]) < topic.posts else None
+
+    chosen = [choose_examples(samples[topic.topic], by_merit(topic.facets), exact_links(topic), n) for topic in topics]
     links = [link for found in chosen for link in (*found.links, *(post.link for post in found.posts))]
     pages = _pages(read, {link.url for link in links if link})
     return [with_pages(found, pages, n) for found in chosen]
 
 
 def _sample(read: Read, topics: list[Topic] | None) -> dict[int, list[Sampled]]:
-    """About equally many posts of each of `topics`, or with None, all posts."""
-    labels = read("post_topics").where("topic IS NOT NULL")
+    """About equally many posts of each of `topics`, or with None, all posts that fit a topic."""
+    labels = read("post_topics").where(FITS_ITS_TOPIC)
     if topics:
         quota = max(_FEWEST_SAMPLED, _SAMPLE // len(topics))
-        sizes = pa.table({"topic": [topic.topic for topic in topics], "size": [topic.posts for topic in topics]})
-        labels = labels.join(F.broadcast(labels.sparkSession.createDataFrame(sizes)), "topic", "inner")
-        labels = labels.where(f"pmod(xxhash64(id), greatest(size, 1)) < {quota}")
-    joined = read("posts").join(F.broadcast(labels.select("id", "topic", "probability", "fits")), "id", "inner")
+        labels = even_sample(labels, {topic.topic: topic.posts for topic in topics}, quota)
+    joined = read("posts").join(F.broadcast(labels.select("id", "topic", "probability")), "id", "inner")
     table = joined.selectExpr(
         "xxhash64(id) AS shuffled",
         "topic",
@@ -62,7 +61,6 @@ def _sample(read: Read, topics: list[Topic] | None) -> dict[int, list[Sampled]]:
         "coalesce(slice(hashtags, 1, 30), array()) AS hashtags",
         "coalesce(slice(urls, 1, 30), array()) AS urls",
         "round(coalesce(probability, 0), 4) AS probability",
-        "coalesce(fits, true) AS fits",
     ).toArrow()
     samples = defaultdict(list)
     for _, topic, *columns in zip(*table.sort_by("shuffled").to_pydict().values(), strict=True):
@@ -80,7 +78,7 @@ def _shared_links(read: Read, n: int) -> dict[int, dict[str, int]]:
     shares = read("posts").selectExpr("id", "explode(urls) AS url").join(aliases, "url", "left")
     shares = shares.selectExpr("id", "coalesce(final_url, url) AS url")
     shares = shares.join(F.broadcast(popular), "url", "left_semi")
-    labelled = shares.join(read("post_topics").where("topic IS NOT NULL"), "id", "inner")
+    labelled = shares.join(read("post_topics").where(FITS_ITS_TOPIC), "id", "inner")
     place = F.row_number().over(Window.partitionBy("topic").orderBy(F.desc("count"), "url"))
     counted = labelled.groupBy("topic", "url").count().withColumn("place", place).where(f"place <= {n}")
     shared: dict[int, dict[str, int]] = defaultdict(dict)

@@ -75,13 +75,14 @@ def _topics(read: Read, count: int, run: Run) -> list[Topic]:
             topic=row["topic"],
             name=row["name"] or "",
             posts=row["posts"],
+            distinct_posts=row["distinct_posts"],
             share=row["share"],
             auxiliary_share=row["auxiliary_share"] or 0.0,
             is_new=row["first_run"] == run.run > 1,
             facets=terms.get(row["topic"], {}),
             examples=Examples(),
         )
-        for row in table.sort_by([("posts", "descending"), ("topic", "ascending")]).to_pylist()
+        for row in table.sort_by([("distinct_posts", "descending"), ("topic", "ascending")]).to_pylist()
     ]
     examples = gather_examples(read, topics, min(5, max(1, _EXAMPLES_IN_ALL // count)))
     return [replace(topic, examples=found) for topic, found in zip(topics, examples, strict=True)]
@@ -112,8 +113,8 @@ def _calendar(read: Read, topic_count: int) -> _Calendar:
 
 
 def _cells(read: Read, span: Span, step: int) -> pa.Table:
-    """Posts per topic and day. But for the last days, a bin's days are gathered on its last one."""
-    cells = read("topic_days").selectExpr("topic", "unix_date(day) AS day", "posts")
+    """Distinct posts per topic and day. But for the last days, a bin's days are gathered on its last one."""
+    cells = read("topic_days").selectExpr("topic", "unix_date(day) AS day", "distinct_posts AS posts")
     cells = cells.where(f"day BETWEEN {span.first} AND {span.last}")
     if step > 1:
         cut = span.last - _LAST_DAYS

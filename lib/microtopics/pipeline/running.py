@@ -12,23 +12,30 @@ from microtopics.lake.draft import Draft
 from microtopics.lake.lake import Lake
 from microtopics.lake.lease import Lease
 from microtopics.lake.publishing import hold_in, publish, record
-from microtopics.lake.runs import Run
+from microtopics.lake.runs import FORMAT_VERSION, Run
 from microtopics.pipeline import arrivals
 from microtopics.pipeline.describing import describe
 from microtopics.pipeline.inputs import Inputs
 from microtopics.pipeline.plan import Plan
 from microtopics.pipeline.reporting import gather_report
 from microtopics.pipeline.stages import enrich_and_model, timed
+from microtopics.pipeline.upgrading import upgrade
 from microtopics.pipeline.warming import warming_up
 from microtopics.pipeline.work import Work
 from microtopics.progress import Progress
 from microtopics.report.page import render_report
+
+# These count the whole store, so a run that leaves the topics alone hands them on.
+_STORE_COUNTS = ("stored_posts", "unassigned", "misfits", "topics")
 
 
 def carry_out(plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress) -> Run | None:
     """Gives None, and changes nothing, if it turns out that nothing is new."""
     work = _begin(plan, lake, progress)
     with warming_up(work.spark, lake.scratch):
+        if plan.previous and plan.previous.format_version < FORMAT_VERSION:
+            with timed(work, "upgrade"):
+                upgrade(work, lake, plan.previous)
         if not take_in(work, plan.inputs) and not plan.is_asked_for:
             return None
         enrich_and_model(work)
@@ -59,7 +66,7 @@ def _begin(plan: Plan, lake: Lake, progress: Progress) -> Work:
         work.run, work.holds = previous.run + 1, set(previous.state["holds"])
         work.model = load_model(lake.model_file(previous))
         work.thread_topics = plan.thread_topics if plan.command == "threads" else previous.state["thread_topics"]
-        work.counts.update({name: previous.counts[name] for name in ("stored_posts", "unassigned", "topics")})
+        work.counts.update({name: previous.counts.get(name, 0) for name in _STORE_COUNTS})
         work.notes = {"entities": previous.state["notes"].get("entities")}
     return work
 
@@ -95,6 +102,7 @@ def _finish(work: Work, lake: Lake, lease: Lease, command: str, state: dict) -> 
             state["model"] = f"models/run-{work.run}.zip"
             model = replace(work.model, metadata={**work.model.metadata, "settings": run.settings})
             save_model(model, f"{lake.folder}/{state['model']}")
+        lake.write_label()
         versions = publish(lake.tables, work.draft)
         if page:
             files.write_bytes(lake.report_file, page.encode())

@@ -141,7 +141,7 @@ class Store:
         return self.lake.read(name, self.last_run())
 
     def topics(self) -> DataFrame:
-        return self.table("topics").orderBy(F.desc("posts"), "topic")
+        return self.table("topics").orderBy(F.desc("distinct_posts"), "topic")
 
     def model(self) -> "MfTMModel":
         from microtopics.pipeline.api import MfTMModel
@@ -167,9 +167,12 @@ class Store:
         redo: set[str] | None = None,
         names: Mapping[int, str | None] | None = None,
     ) -> Run | None:
+        def plan(last: Run | None) -> Plan:
+            outdated = last.outdated_stages if last else set()
+            return Plan(command, inputs, outdated.union(redo or ()), self._asked, last)
+
         # Planned before anything is written, so that a mistake leaves no trace, and again if a run came between.
         seen = self.lake.last_run() if inputs else self.last_run()
-        plan = partial(Plan, command, inputs, redo or set(), self._asked)
         planned = plan(seen)
         self._brief = planned.is_brief
         with writing(self.lake) as (lease, previous):

@@ -44,7 +44,7 @@ def summary(run: Run) -> list[str]:
     new_topics = f" ({counts['new_topics']} new)" if counts["new_topics"] else ""
     lines.append(
         f"The store has {counts['stored_posts']:,} posts in {counts['topics']} topics{new_topics}; "
-        f"{counts['unassigned']:,} posts have no topic."
+        f"{counts['unassigned']:,} posts have no topic, and {counts['misfits']:,} fit no topic well."
     )
     slow = ", ".join(
         f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items() if seconds >= 0.5 and stage != "total"

@@ -9,7 +9,7 @@ from microtopics.report.volume import Volume
 
 
 def sizes_chart(data: ReportData) -> Figure:
-    """The largest topics, by posts."""
+    """The largest topics, by distinct posts."""
     return Figure(figures.sizes(data.topics))
 
 

@@ -36,6 +36,7 @@ class Topic:
     topic: int
     name: str
     posts: int
+    distinct_posts: int  # its size in every list and picture
     share: float
     auxiliary_share: float
     is_new: bool  # this run added it to an older store
@@ -99,7 +100,7 @@ class ReportData:
     totals: Totals
     rejects: dict[str, int]  # by reason
     topics: list[Topic]  # the largest first
-    volume: Volume | None  # a row for each of `topics`
+    volume: Volume | None  # distinct posts, with a row for each of `topics`
     trends: Trends | None
     topic_map: TopicMap | None  # of the first of `topics`
     hashtags: list[Hashtag]

@@ -23,16 +23,15 @@ class Sampled(NamedTuple):
     hashtags: list[str]
     urls: list[str]
     probability: float
-    fits: bool
 
 
 def choose_examples(
-    sample: Sequence[Sampled], size: int, words: Sequence[Term], shared: Mapping[str, int], n: int
+    sample: Sequence[Sampled], words: Sequence[Term], shared: Mapping[str, int] | None, n: int
 ) -> Examples:
-    """`size` counts all the topic's posts. Where the sample is smaller, `shared` has links' exact counts."""
+    """`shared` has links' exact counts, and is None where the sample holds all the topic's posts."""
     hashtags = _commonest(Counter(hashtag for post in sample for hashtag in post.hashtags), _HASHTAGS)
     seen = Counter(url for post in sample for url in post.urls)
-    exact = seen if len(sample) == size else shared
+    exact = seen if shared is None else shared
     links = [Link(url, posts=count) for url, count in _commonest(exact, 2 * n)]
     links += [Link(url) for url, _ in _commonest(seen, n) if url not in exact]
     return Examples(
@@ -63,12 +62,12 @@ def _by_typicality(sample: Sequence[Sampled], words: Sequence[Term]) -> list[Sam
     """Probabilities crowd near 1, so they count together with how much a post says of the leading words."""
     worth = [(term.word.casefold(), 1 / (rank + 4)) for rank, term in enumerate(words)]
 
-    def typicality(post: Sampled) -> tuple[bool, float, float]:
+    def typicality(post: Sampled) -> tuple[float, float]:
         text = _LINKS.sub("", post.text).casefold()
         said = sum(value for word, value in worth if word in text)
         # Length says more words by chance, and so does a pile of hashtags.
         padding = len(text.encode()) + 120 + 30 * len(post.hashtags)
-        return post.fits, post.probability * said / padding**0.5, post.probability
+        return post.probability * said / padding**0.5, post.probability
 
     return sorted(sample, key=typicality, reverse=True)
 

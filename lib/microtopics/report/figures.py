@@ -39,15 +39,15 @@ def sizes(topics: list[Topic]) -> Figure:
     bars = {
         "type": "bar",
         "orientation": "h",
-        "x": [topic.posts for topic in shown],
+        "x": [topic.distinct_posts for topic in shown],
         "y": [_label(topic) for topic in shown],
         "marker": {"color": [colour(row) for row in range(len(shown))]},
-        "hovertemplate": "%{x:,} posts<extra>%{y}</extra>",
+        "hovertemplate": "%{x:,} distinct posts<extra>%{y}</extra>",
     }
     return _figure(
         [bars],
         height=50 + 24 * len(shown),
-        xaxis=_axis(title={"text": "Posts"}, showgrid=True),
+        xaxis=_axis(title={"text": "Distinct posts"}, showgrid=True),
         yaxis=_axis(type="category", autorange="reversed"),
     )
 
@@ -102,7 +102,9 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     """A circle per topic, larger with more posts, and lines between the topics most alike."""
     shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
     widest = np.clip(280 / np.sqrt(len(shown)), 28, 44)
-    diameters = [round(19 + (widest - 19) * np.sqrt(topic.posts / max(shown[0].posts, 1))) for topic in shown]
+    diameters = [
+        round(19 + (widest - 19) * np.sqrt(topic.distinct_posts / max(shown[0].distinct_posts, 1))) for topic in shown
+    ]
     common = {"type": "scatter", "x": across, "y": up}
     circles = {
         **common,
@@ -110,7 +112,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
         "text": [str(topic.topic) for topic in shown],
         "textfont": {"color": "white", "size": 10 if len(shown) <= 100 else 8},
         "marker": {"size": diameters, "color": [colour(row) for row in range(len(shown))], "opacity": 1},
-        "hovertext": [f"{_label(topic)}<br>{topic.posts:,} posts" for topic in shown],
+        "hovertext": [f"{_label(topic)}<br>{topic.distinct_posts:,} distinct posts" for topic in shown],
         "hoverinfo": "text",
     }
     words = {

@@ -18,18 +18,19 @@ from microtopics.report.terms import FACETS, leading_terms
 Format = Literal["csv", "json", "markdown"]
 
 _TERMS_SHOWN, _TERMS_EXPORTED = 8, 10
-_COLUMNS = ["topic", "name", "posts", "share", "auxiliary_share", "first_run"]
+_SIZE_HEADINGS = ("Posts", "Distinct", "Share")
+_COLUMNS = ["topic", "name", "posts", "share", "auxiliary_share", "first_run", "distinct_posts"]
 
 
 def print_topics(topics: pa.Table, topic_terms: pa.Table, console: Console, limit: int | None = None) -> None:
     """The largest topics first, each with a line for every facet that it has."""
     records = _records(topics, topic_terms, _TERMS_SHOWN)
     table = Table(box=box.HORIZONTALS, show_lines=True, show_edge=False, pad_edge=False, border_style="dim")
-    for heading in ("Topic", "Posts", "Share"):
+    for heading in ("Topic", *_SIZE_HEADINGS):
         table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("Name and facets", overflow="fold")
     for record in records[:limit]:
-        table.add_row(str(record["topic"]), f"{record['posts']:,}", f"{record['share']:.1%}", _lines(record))
+        table.add_row(str(record["topic"]), *_sizes(record), _lines(record))
     console.print(table)
     if hidden := len(records) - len(records[:limit]):
         console.print(Text(f"And {hidden:,} more: `microtopics topics` lists them all.", "dim"))
@@ -45,12 +46,16 @@ def format_topics(topics: pa.Table, topic_terms: pa.Table, format: Format) -> st
 
 def _records(topics: pa.Table, topic_terms: pa.Table, n: int) -> list[dict[str, Any]]:
     terms = leading_terms(topic_terms, n)
-    records = sorted(topics.select(_COLUMNS).to_pylist(), key=lambda row: (-row["posts"], row["topic"]))
+    records = sorted(topics.select(_COLUMNS).to_pylist(), key=lambda row: (-row["distinct_posts"], row["topic"]))
     for record in records:
         facets = terms.get(record["topic"], {})
         record["name"] = record["name"] or ""
         record.update({facet: [term.word for term in facets.get(facet, [])] for facet in FACETS})
     return records
+
+
+def _sizes(record: dict[str, Any]) -> list[str]:
+    return [f"{record['posts']:,}", f"{record['distinct_posts']:,}", f"{record['share']:.1%}"]
 
 
 def _lines(record: dict[str, Any]) -> Text:
@@ -80,10 +85,10 @@ def _json(records: list[dict[str, Any]]) -> str:
 def _markdown(records: list[dict[str, Any]]) -> str:
     facets = [facet for facet in FACETS if any(record[facet] for record in records)]
     rows = [
-        ["Topic", "Name", "Posts", "Share", *(FACETS[facet] for facet in facets)],
-        ["--:", "---", "--:", "--:", *("---" for _ in facets)],
+        ["Topic", "Name", *_SIZE_HEADINGS, *(FACETS[facet] for facet in facets)],
+        ["--:", "---", *("--:" for _ in _SIZE_HEADINGS), *("---" for _ in facets)],
     ]
     for record in records:
         name, *words = map(inert.markdown_text, [record["name"], *(", ".join(record[key]) for key in facets)])
-        rows.append([str(record["topic"]), name, f"{record['posts']:,}", f"{record['share']:.1%}", *words])
+        rows.append([str(record["topic"]), name, *_sizes(record), *words])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)

@@ -118,7 +118,10 @@ def _content(data: ReportData) -> dict[str, Any]:
 
 def _card(topic: Topic) -> dict[str, Any]:
     examples = topic.examples
-    facts = [f"{topic.posts:,} {'post' if topic.posts == 1 else 'posts'}", f"{_percent(topic.share)} of all"]
+    size = topic.distinct_posts
+    facts = [f"{size:,} {'post' if size == 1 else 'posts'}", f"{_percent(topic.share)} of all"]
+    if topic.posts > size:
+        facts.append(f"{topic.posts:,} with copies")
     return {
         "topic": topic.topic,
         "name": inert.one_line(topic.name),

@@ -1,5 +1,6 @@
 """Each topic's leading terms, in the order that people should read them."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,15 @@ def leading_terms(topic_terms: pa.Table, n: int) -> dict[int, dict[str, list[Ter
 
 
 def commonest_spellings(words: pa.Table) -> dict[str, str]:
-    """Each term's commonest word, from rows of the table `words`."""
-    last_wins = words.sort_by([("term", "ascending"), ("count", "ascending"), ("word", "descending")])
-    return dict(zip(last_wins["term"].to_pylist(), last_wins["word"].to_pylist(), strict=True))
+    """Each term's commonest word, from rows like those of `words`. It has capitals if it mostly had them."""
+    written: Counter[tuple[str, str]] = Counter()
+    in_any_case: Counter[tuple[str, str]] = Counter()
+    for term, word, count in zip(*words.select(["term", "word", "count"]).to_pydict().values(), strict=True):
+        written[term, word] += count
+        in_any_case[term, word.lower()] += count
+
+    def rank(spelling: tuple[str, str]) -> tuple[int, str, int, str]:
+        term, word = spelling
+        return -in_any_case[term, word.lower()], word.lower(), -written[spelling], word.swapcase()
+
+    return dict(sorted(written, key=rank, reverse=True))  # the last of a term wins

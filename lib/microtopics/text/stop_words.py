@@ -27,7 +27,7 @@ ENGLISH = frozenset(
     else quite rather really almost maybe perhaps actually anyway well like
     im ive youre youve theyre theyve hes shes thats theres heres whats whos dont doesnt didnt isnt arent wasnt
     werent cant couldnt wont wouldnt shouldnt hasnt havent hadnt aint gonna wanna gotta yall
-    rt mt cc ht amp http https www ur pls plz lol lmao omg oh ok okay yeah yep hey hi ha haha hahaha etc
+    rt mt cc ht amp http https ur pls plz lol lmao omg oh ok okay yeah yep hey hi ha haha hahaha etc
     """.split()  # noqa: SIM905
 )
 # Frequent in other languages and no English words, so they go even from a post too short to show its language.

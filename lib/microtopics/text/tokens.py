@@ -10,6 +10,7 @@ from typing import NamedTuple
 import regex
 import Stemmer
 
+from microtopics.text.acronyms import acronym_in, folded, has_letter_run, in_capitals
 from microtopics.text.links import LINK, written_link
 from microtopics.text.settings import TextSettings
 from microtopics.text.stop_words import ENGLISH_BIT, always_stopped, language_masks
@@ -29,7 +30,6 @@ _INVISIBLE = regex.compile(r"[\p{Variation_Selector}\p{Me}\u00ad\u200c\u2060\ufe
 _SYMBOLS = regex.compile(r"[\p{So}\u2139]")  # NFKC would spell some out: ™ as TM
 _CUT_WORD = regex.compile(r"[#@$]?[[\w']--\p{Han}]+…$", regex.V1)
 _EMAIL = regex.compile(r"(?<![\w.@+-])[a-z0-9._+-]{1,64}@[a-z0-9-]+\.[a-z0-9.-]+")
-_LETTER_RUN = re.compile(r"([^\W\d])\1{2,}")
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)?")
 _HAN = regex.compile(r"\p{Han}")
 _ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|[ds][au]ll|all|un)'(?=..)")
@@ -40,6 +40,7 @@ class Token(NamedTuple):
     term: str
     """Empty for a word that is dropped in every language."""
     word: str
+    """In lower case, unless it was written as an acronym is."""
     languages: int
     """Bits of the languages in which the word is a stop word."""
 
@@ -65,7 +66,10 @@ class ChunkReader:
                 return [], links
         # An acronym such as AI or EU is nobody's stop word.
         acronym = chunk.isupper()
-        tokens = [self._known.get(word) or self._token(word) for word in self._words(chunk)]
+        words = self._words(chunk)
+        if capitals := in_capitals(chunk):
+            words = [capitals.get(word.removesuffix("'s"), word) for word in words]
+        tokens = [self._known.get(word) or self._token(word) for word in words]
         return [
             token._replace(languages=token.languages & ENGLISH_BIT) for token in tokens
         ] if acronym else tokens, links
@@ -83,16 +87,19 @@ class ChunkReader:
         return [part for word in words for part in (_segment(word) if _HAN.match(word) else [word])]
 
     def _token(self, written: str) -> Token:
-        if written[0] in "#@$":
-            word = term = written
-        else:
-            word = _CLITIC.sub("", _ELISION.sub("", written)) if "'" in written else written
-            word = _LETTER_RUN.sub(lambda run: run[0][:2], word.replace("'", ""))
+        word = term = lower = written.lower()
+        if word[0] not in "#@$":
+            word = _CLITIC.sub("", _ELISION.sub("", word)).replace("'", "") if "'" in word else word
+            acronym = None
+            if has_letter_run(word):
+                acronym = acronym_in(word, is_in_capitals=written != lower)
+                word = word if acronym else folded(word)
             is_word = (len(word) > 1 or word in self._kept) and not word[0].isnumeric()
-            term = self._stem(word) if is_word else ""
+            term = (acronym or self._stem(word)) if is_word else ""
         if word in self._stopped or len(word) > LONGEST_WORD:
             term = ""
-        token = Token(term, word, 0 if word in self._kept else self._languages.get(word, 0))
+        languages = 0 if word in self._kept else self._languages.get(word, 0)
+        token = Token(term, written if word == lower else word, languages)
         self._known[written] = token
         return token
 

@@ -29,6 +29,6 @@ def clean_threads(
     def clean(posts: pa.Table) -> pa.Table:
         block = read_block(posts)
         columns = [block.ids, block.thread_ids.take(block.thread), *judge(block, background, settings)]
-        return pa.table(columns, schemas.THREAD_POSTS.names)
+        return pa.table([*columns, pa.nulls(len(block.ids), pa.string())], schemas.THREAD_POSTS.names)
 
     return map_threads(members, clean, schemas.THREAD_POSTS)
