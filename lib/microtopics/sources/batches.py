@@ -26,7 +26,7 @@ _FIELDS = {
     "global_id": (pa.bool_(), "boolean"),
     "position": _LONG,
 }
-_COLUMNS = {"source": _TEXT, "modified": _LONG, **_FIELDS}
+_COLUMNS = {"source": _TEXT, "modified": _LONG, **_FIELDS, "vector": (pa.list_(pa.float32()), "array<float>")}
 DDL = ", ".join(f"{name} {sql}" for name, (_, sql) in _COLUMNS.items())
 _BATCH_ROWS, _BATCH_CHARACTERS = 5_000, 16_000_000
 
@@ -36,8 +36,9 @@ def to_batches(found: Iterable[tuple[str, int, Record]]) -> Iterator[pa.RecordBa
     fields_of = attrgetter(*_FIELDS)
     rows, characters = [], 0
     for name, modified, record in found:
-        rows.append((name, modified, *fields_of(record)))
-        characters += len(record.text or "")
+        vector = () if record.vector is None else record.vector  # Spark is slow over null arrays
+        rows.append((name, modified, *fields_of(record), vector))
+        characters += len(record.text or "") + len(vector)
         if len(rows) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
             yield _batch(rows)
             rows, characters = [], 0

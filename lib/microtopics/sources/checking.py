@@ -9,6 +9,7 @@ from microtopics.sources.ids import NULLS, PADDING, clean_id
 from microtopics.sources.records import Record, Unreadable
 from microtopics.sources.settings import InputSettings
 from microtopics.sources.times import read_time
+from microtopics.sources.vectors import looks_like_vector, read_vector
 
 # What a parser raises on a record of another shape than it expects.
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError)
@@ -16,8 +17,11 @@ FAULTS = (Unreadable, UserError, *_MISSHAPEN)
 
 
 class Checker:
-    def __init__(self, settings: InputSettings, has_ids: bool = True, timezone: str | None = None) -> None:
-        """`timezone` is the format's own, where it has one."""
+    def __init__(
+        self, settings: InputSettings, has_ids: bool = True, timezone: str | None = None, has_vectors: bool = False
+    ) -> None:
+        """`timezone` is the format's own, where it has one. `has_vectors` says that `vector` holds nothing else."""
+        self._has_vectors = has_vectors or bool(settings.columns.get("vector"))
         self._settings, self._has_ids = settings, has_ids
         self._zone = ZoneInfo(timezone or settings.timezone)
         self._zoneless = None if timezone else records.ZONELESS
@@ -35,6 +39,9 @@ class Checker:
         self._check_lists(record)
         self._check_text(record)
         self._check_times(record)
+        if record.vector is not None:
+            is_meant = self._has_vectors or looks_like_vector(record.vector)
+            record.vector = read_vector(record.vector) if is_meant else None
         record.author, record.parent_id = clean_id(record.author), clean_id(record.parent_id)
         record.conversation_id, record.repost_of = (
             clean_id(record.conversation_id),

@@ -24,6 +24,7 @@ _NAMES: dict[Role, str] = {
     "persons": "persons people",
     "organizations": "organizations organisations",
     "locations": "locations",
+    "vector": "embedding vector",
 }
 _NOT_IN_NAME = re.compile(r"[\W_]+")
 _SHOWN_COLUMNS = 12

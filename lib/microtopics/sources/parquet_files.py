@@ -16,6 +16,8 @@ _SPARK_TYPES = {
     pa.large_string(): "string",
     pa.int32(): "int",
     pa.int64(): "bigint",
+    pa.float32(): "float",
+    pa.float64(): "double",
     pa.date32(): "date",
     pa.null(): "void",
 }
@@ -45,7 +47,7 @@ def _instants(file: pq.ParquetFile) -> set[str]:
 def _spark_type(kind: pa.DataType) -> str:
     if pa.types.is_dictionary(kind):
         return _spark_type(kind.value_type)
-    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return f"array<{_spark_type(kind.value_type)}>"
     if pa.types.is_timestamp(kind) and kind.unit != "ns":
         return "timestamp" if kind.tz else "timestamp_ntz"

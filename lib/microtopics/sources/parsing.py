@@ -11,7 +11,7 @@ from microtopics.errors import UserError
 from microtopics.sources import csv_files, exports, json_files, parquet_files, plain, streams, weibo
 from microtopics.sources.checking import FAULTS, Checker, failure
 from microtopics.sources.columns import find_columns
-from microtopics.sources.records import LONG_RECORD, Record, Unreadable
+from microtopics.sources.records import LONG_RECORD, OWN_WORDS, Record, Unreadable
 from microtopics.sources.settings import InputSettings, Role
 from microtopics.sources.source import Source
 from microtopics.sources.streams import Span
@@ -19,7 +19,8 @@ from microtopics.sources.streams import Span
 
 def records_in(source: Source, settings: InputSettings, span: Span | None = None) -> Iterator[Record]:
     """Whatever is wrong with the file comes as a record too."""
-    checker = Checker(settings, source.has_ids, weibo.TIMEZONE if source.format == "weibo" else None)
+    timezone = weibo.TIMEZONE if source.format == "weibo" else None
+    checker = Checker(settings, source.has_ids, timezone, source.has_vectors)
     # A row group has fewer than 2^32 rows, and a range of bytes fewer lines than bytes.
     start = (span[0] << 32 if source.container == "parquet" else span[0]) if span else 0
     try:
@@ -57,7 +58,7 @@ def arrow_records(
     """Rows in the plain form, with one array for each of `roles`."""
     for arrays in batches:
         try:
-            columns = [_python_values(array) for array in arrays]
+            columns = [_python_values(array, role) for array, role in zip(arrays, roles, strict=True)]
         except (ValueError, OverflowError) as error:
             yield failure(UserError(f"a column cannot be read ({error}). Cast it to text."), "")
             return
@@ -66,11 +67,13 @@ def arrow_records(
             try:
                 yield checker.check(plain.parse(row))
             except FAULTS as error:
-                shown = {role: value for role, value in row.items() if quote_text or role != "text"}
+                shown = {role: value for role, value in row.items() if quote_text or role not in OWN_WORDS}
                 yield failure(error, "a row", json.dumps(shown, default=str, ensure_ascii=False))
 
 
-def _python_values(array: pa.Array) -> list[Any]:
+def _python_values(array: pa.Array, role: Role) -> list[Any]:
+    if role == "vector" and pa.types.is_floating(getattr(array.type, "value_type", pa.null())):
+        return list(array.to_numpy(zero_copy_only=False))  # Python's floats would take eight times the memory
     if pa.types.is_timestamp(array.type):
         # By way of text, which is many times faster than Arrow's way to a datetime with a zone.
         times = array.cast(pa.timestamp("us", array.type.tz), safe=False).cast(pa.timestamp("us"))

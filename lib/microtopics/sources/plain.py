@@ -38,6 +38,7 @@ def parse(row: Mapping[Role, Any]) -> Record:
         parent_id=get("parent_id"),
         conversation_id=get("thread_id"),
         repost_of=get("repost_of"),
+        vector=get("vector"),
         urls=_items(urls, _BETWEEN_LINKS) if urls else (),
         entities=[
             (kind, name)

@@ -21,6 +21,7 @@ from microtopics.sources.columns import require_columns
 from microtopics.sources.settings import InputSettings, Role
 from microtopics.sources.source import Source
 from microtopics.sources.streams import Span
+from microtopics.sources.vectors import looks_like_vector, may_be_vectors
 
 RECORDS = schemas.struct(
     schemas.READ_POSTS,
@@ -37,6 +38,7 @@ REREADABLE = "rereadable"  # on `kind`: reading the records again is cheaper tha
 
 _PART_BYTES = 8 << 20
 _TASKS_PER_CORE = 4
+_FIRST_VALUES = 100  # as many as a file is judged by
 # Spark takes other names for patterns, or skips them as hidden.
 _PATH_FOR_SPARK = re.compile(r"(?:\w+://)?[^*?\[\]{}\\:%]*/[^._/*?\[\]{}\\:%][^/*?\[\]{}\\:%]*")
 
@@ -89,6 +91,8 @@ def _frame_records(frame: DataFrame, settings: InputSettings, name: str, from_ta
     types = tables.usable({role: dtypes[index][1] for role, index in found.items()})
     # By position, since a name may hold dots and quotes.
     numbered = frame.toDF(*(f"column{index}" for index in range(len(dtypes))))
+    if "vector" in types and not _holds_vectors(numbered.select(f"column{found['vector']}"), settings):
+        del types["vector"]
     rows = numbered.selectExpr(*(f"column{found[role]} AS {role}" for role in types))
     # A table's row may be deleted later, so its text stays out of `rejects`.
     if tables.is_typed(types):
@@ -99,12 +103,22 @@ def _frame_records(frame: DataFrame, settings: InputSettings, name: str, from_ta
     return _finished(read.withColumn("from_table", F.lit(from_table)), "id" in types, settings)
 
 
+def _holds_vectors(column: DataFrame, settings: InputSettings) -> bool:
+    """Text is judged by its first values, and any other column by its type."""
+    name, kind = column.dtypes[0]
+    if kind != "string" or settings.columns.get("vector"):
+        return may_be_vectors(kind, settings)
+    return any(looks_like_vector(row[0]) for row in column.where(f"{name} != ''").limit(_FIRST_VALUES).collect())
+
+
 def _converted(rows: DataFrame, roles: list[Role], name: str, settings: InputSettings, quote_text: bool) -> DataFrame:
     def convert(arrived: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        checker = Checker(settings, has_ids="id" in roles)
+        checker = Checker(settings, has_ids="id" in roles, has_vectors="vector" in roles)
         found = parsing.arrow_records((batch.columns for batch in arrived), roles, checker, quote_text)
         return batches.to_batches((name, 0, record) for record in found)
 
+    if dict(rows.dtypes).get("vector", "").startswith("array"):  # Spark is slow over null arrays
+        rows = rows.withColumn("vector", F.coalesce("vector", F.array()))
     return rows.mapInArrow(convert, batches.DDL)
 
 
@@ -181,7 +195,7 @@ def plan_tasks(files: Sequence[Source], cores: int, part_bytes: int = _PART_BYTE
 
 
 def _finished(read: DataFrame, has_ids: bool, settings: InputSettings) -> DataFrame:
-    read = schemas.conform(read, RECORDS)
+    read = schemas.conform(read, RECORDS).withColumn("vector", F.expr("IF(size(vector) > 0, vector, NULL)"))
     if not has_ids:
         read = read.withColumn("id", F.expr(f"coalesce(id, {_content_id()})"))
     if settings.prefix_ids:

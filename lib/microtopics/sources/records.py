@@ -12,9 +12,11 @@ SNAPSHOT = "snapshot"  # no record: says that a table was read whole, even one w
 ZONELESS, UNREADABLE = "zoneless", "unreadable"
 
 NO_ID, NO_TEXT, LONG_TEXT = "no id", "no text", "the text is longer than input.max_text_length"
+BAD_VECTOR = "the vector is no list of finite numbers"
 LONG_RECORD = "the record is longer than input.max_record_mb"
 PRIVATE_VISIBILITIES = ("private", "direct", "followers", "limited")
 EXCERPT_LENGTH = 1000
+OWN_WORDS = ("text", "vector")  # the columns that tell what a post says
 
 
 class Unreadable(Exception):
@@ -40,6 +42,7 @@ class Record:
     cards: Sequence[tuple[Any, Any, Any]] = ()  # url, title, description
     entities: Sequence[tuple[str, Any]] = ()  # type, entity
     replaces: Sequence[Any] = ()  # the ids of earlier versions
+    vector: Any = None  # once checked, an array of float32
     global_id: bool = False
     position: int = 0  # orders the records of one file
     time_note: str | None = None

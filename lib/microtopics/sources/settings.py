@@ -14,7 +14,7 @@ Format = Literal[
 ]  # fmt: skip
 Role = Literal[
     "id", "text", "author", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",
-    "language", "visibility", "urls", "persons", "organizations", "locations",
+    "language", "visibility", "urls", "persons", "organizations", "locations", "vector",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy"]
 

@@ -28,7 +28,7 @@ _FATE_OF_KIND = {
 }
 _CONTENT = (
     "text, author, created_at, edited_at, language, 'parent', parent_id, 'thread', conversation_id, "
-    "'repost', repost_of, urls, short_urls, cards, entities"
+    "'repost', repost_of, urls, short_urls, cards, entities, vector"  # a null adds nothing to the hash
 )
 _BROADCAST_IDS = 200_000
 

@@ -24,6 +24,7 @@ from microtopics.sources.checking import FAULTS, refusal, unreadable_times
 from microtopics.sources.columns import require_columns
 from microtopics.sources.settings import InputSettings
 from microtopics.sources.source import Source
+from microtopics.sources.vectors import may_be_vectors
 
 _HEAD_LENGTH = 1 << 16
 _SAMPLE_RECORDS = 100
@@ -44,13 +45,21 @@ def describe(file: Source, settings: InputSettings) -> Source | None:
         source = _text_file(file, settings, is_packed=streams.unpacker(start) is not None)
     except (*streams.DAMAGE, pa.ArrowException) as error:
         raise refusal(file.name, None, str(parsing.damage(error))) from None
-    sample = list(islice(parsing.records_in(source, settings), _SAMPLE_RECORDS)) if source else []
+    sample = _sample(source, settings) if source else []
     for record in sample:
         if record.kind == records.REFUSAL:
             raise refusal(file.name, record.record, record.reason)
     if len(sample) > 1 and all(record.time_note == records.UNREADABLE for record in sample):
         raise unreadable_times(file.name, sample[0].reason)
-    return source if sample else None
+    return replace(source, has_vectors=_has_vectors(sample)) if source and sample else None
+
+
+def _sample(source: Source, settings: InputSettings) -> list[records.Record]:
+    return list(islice(parsing.records_in(source, settings), _SAMPLE_RECORDS))
+
+
+def _has_vectors(sample: list[records.Record]) -> bool:
+    return any(record.vector is not None for record in sample)
 
 
 def _parquet(file: Source, settings: InputSettings) -> Source | None:
@@ -60,7 +69,14 @@ def _parquet(file: Source, settings: InputSettings) -> Source | None:
             return None
         found = require_columns(file.name, names, settings.columns)
         columns = {role: (names[index], types[index]) for role, index in found.items()}
-        return replace(file, container="parquet", columns=columns, has_ids="id" in found, parts=parquet.num_row_groups)
+        source = replace(
+            file, container="parquet", columns=columns, has_ids="id" in found, parts=parquet.num_row_groups
+        )
+    if "vector" not in columns:
+        return source
+    if not may_be_vectors(columns["vector"][1], settings):
+        return replace(source, columns={role: column for role, column in columns.items() if role != "vector"})
+    return replace(source, has_vectors=_has_vectors(_sample(source, settings)))
 
 
 def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source | None:

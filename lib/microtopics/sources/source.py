@@ -22,6 +22,8 @@ class Source:
     format: str = "plain"
     """plain, or a platform's name."""
     has_ids: bool = True
+    has_vectors: bool = False
+    """One of its first records has a vector, so anything else in that column is a fault."""
     parts: int = 1
     """Into how many parts the file can be split."""
     columns: dict[Role, tuple[str, str]] = field(default_factory=dict, repr=False, hash=False)

@@ -24,10 +24,15 @@ _TYPES: dict[Role, tuple[str, ...]] = {
     **dict.fromkeys(_ID_COLUMNS, ("string", "int", "bigint")),
     **dict.fromkeys(ENTITY_COLUMNS, ("array<string>",)),
     "urls": ("array<string>",),
+    "vector": ("array<float>", "array<double>", "array<int>", "array<bigint>"),
     "created_at": _TIMES,
     "edited_at": _TIMES,
 }
 _EMPTY_TYPES = ("void", "array<void>")
+# Spark sorts NaN above infinity, and `array_contains` is null where an item is. `exists` would not be compiled.
+_IS_BAD_VECTOR = (
+    "size(vector) > 0 AND (array_max(vector) >= float('inf') OR array_contains(vector, float('-inf')) IS NOT false)"
+)
 
 
 def usable(types: Mapping[Role, str]) -> dict[Role, str]:
@@ -42,6 +47,7 @@ def is_typed(types: Mapping[Role, str]) -> bool:
 def typed_records(rows: DataFrame, types: Mapping[Role, str], settings: InputSettings, quote_text: bool) -> DataFrame:
     """`rows` has a column named after each role in `types`, and `source`, `modified` and `position`."""
     id_roles = [role for role in _ID_COLUMNS if role in types]
+    quoted = [role for role in types if quote_text or role not in records.OWN_WORDS]
     cleaned = rows.selectExpr(
         "source",
         "modified",
@@ -50,16 +56,18 @@ def typed_records(rows: DataFrame, types: Mapping[Role, str], settings: InputSet
         *(f"{_id(role, types[role])} AS {_ID_COLUMNS[role]}" for role in id_roles),
         *_times(types, settings.timezone),
         *_lists(types),
+        *["CAST(vector AS array<float>) AS vector"] * ("vector" in types),
         f"nullif({_trimmed('language') if 'language' in types else 'NULL'}, '') AS language",
         f"{_is_private(types, settings)} AS is_private",
         f"{_rounded([role for role in id_roles if types[role] == 'string'])} AS rounded",
-        f"to_json(struct({', '.join(role for role in types if quote_text or role != 'text') or 'source'})) AS row",
+        f"to_json(struct({', '.join(quoted) or 'source'})) AS row",
     )
     fault = (
         f"CASE WHEN {'id IS NULL' if 'id' in types else 'false'} THEN '{records.NO_ID}' "
         f"WHEN text IS NULL AND size(urls) = 0 THEN '{records.NO_TEXT}' "
         f"WHEN octet_length(text) > {settings.max_text_length} AND length(text) > {settings.max_text_length} "
-        f"THEN '{records.LONG_TEXT}' END"
+        f"THEN '{records.LONG_TEXT}' "
+        f"WHEN {_IS_BAD_VECTOR if 'vector' in types else 'false'} THEN '{records.BAD_VECTOR}' END"
     )
     before, after = map(literal, ids.ROUNDED_ID.split("{}"))
     return cleaned.selectExpr(
