@@ -5,7 +5,7 @@ from microtopics.report import charts
 
 
 def test_the_api_s_charts_hold_the_report_s_numbers(data):
-    assert charts.sizes_chart(data).data[0].x == (121, 82, 10, 2)
+    assert charts.sizes_chart(data).data[0].x == (120, 82, 10, 2)
     assert sum(sum(bars.y) for bars in charts.timeline_chart(data).data if bars.yaxis != "y2") == 214
     assert charts.map_chart(data).data[-1].text == ("3", "7", "12", "20")
     assert charts.topic_chart(data, 12).data[0].y == (0,) * 35 + (2,) * 5
