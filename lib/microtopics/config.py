@@ -24,6 +24,7 @@ from microtopics.web.settings import FetchSettings
 _SHORTCUTS = {
     "topics": "model.topics",
     "seed": "model.seed",
+    "encoder": "model.encoder",
     "format": "input.format",
     "encoding": "input.encoding",
     "timezone": "input.timezone",

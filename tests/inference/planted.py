@@ -11,9 +11,11 @@ from microtopics.inference.labels import Labeller
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import train
 from microtopics.inference.updating import update
+from microtopics.meaning.space import unit
 
 FIRST_DAY = date(2024, 1, 1)
 ENTITY_TYPES = ("person", "organization", "location")
+WIDTH = 32
 _ZIPF = 1 / np.arange(2, 32) / (1 / np.arange(2, 32)).sum()
 _STRINGS = pa.list_(pa.string())
 _SCHEMA = pa.schema(
@@ -69,16 +71,27 @@ def planted(themes, each=100, switch=None, seed=0):
     return rows
 
 
+def with_meaning(rows, noise=0.15, seed=0):
+    """Each theme has a direction of its own."""
+    vectors = np.random.default_rng(seed).normal(0, noise, (len(rows), WIDTH))
+    vectors[np.arange(len(rows)), [row["theme"] for row in rows]] += 1
+    return [{**row, "meaning": vector} for row, vector in zip(rows, unit(vectors), strict=True)]
+
+
 def table(rows):
     def derived(row):
         return {"document": row["thread_id"] if row["in_thread"] else None, "is_reply": "parent_id" in row}
 
-    return pa.Table.from_pylist([{**row, **derived(row)} for row in rows], _SCHEMA)
+    schema = (
+        _SCHEMA.append(pa.field("meaning", pa.list_(pa.float32(), WIDTH))) if rows and "meaning" in rows[0] else _SCHEMA
+    )
+    return pa.Table.from_pylist([{**row, **derived(row)} for row in rows], schema)
 
 
 def fit(rows, **options):
     settings = ModelSettings(**options)
-    return train(HeldCorpus(pack(table(rows), settings)), settings)
+    batches = 1 if settings.batches == "auto" else settings.batches
+    return train(HeldCorpus(pack(table(rows), settings), batches), settings)
 
 
 def refresh(model, rows, run=2, **options):

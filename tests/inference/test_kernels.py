@@ -3,9 +3,14 @@ import pyarrow as pa
 import pytest
 from scipy import sparse, special
 
-from microtopics.inference import kernels, weights
-from microtopics.inference.local_step import Statistics, csr_arrays
+from microtopics.inference import facets, kernels
+from microtopics.inference.algorithms import background
+from microtopics.inference.catalogue import VECTORS, WORDS
+from microtopics.inference.documents import Documents
+from microtopics.inference.kernels import csr_arrays
+from microtopics.inference.local_step import Statistics
 from microtopics.inference.mixture import Mixture
+from microtopics.meaning.space import unit
 
 TERMS, TOPICS = 40, 11
 
@@ -47,7 +52,7 @@ def test_the_local_step_equals_a_numpy_reference(documents, collapsed):
 
 def test_the_one_topic_step_equals_a_numpy_reference(documents):
     random = np.random.default_rng(3)
-    evidence, prior = random.standard_normal((TERMS, TOPICS), np.float32), random.standard_normal(TOPICS, np.float32)
+    evidence, prior = (random.standard_normal((rows, TOPICS), np.float32) for rows in (TERMS, len(documents)))
     counts, expected = np.zeros_like(evidence), special.softmax(documents @ evidence + prior, axis=1)
     chances = kernels.place_documents(*csr_arrays(sparse.csr_array(documents)), evidence, prior, counts)
     np.testing.assert_allclose(chances, expected, atol=1e-5)
@@ -56,14 +61,28 @@ def test_the_one_topic_step_equals_a_numpy_reference(documents):
 
 def test_the_mixtures_scores_equal_a_numpy_reference_that_leaves_each_document_out(documents):
     vocabulary, clusters = pa.array([f"s{term:02}" for term in range(TERMS)]), np.arange(len(documents)) % TOPICS
-    found = Mixture(sparse.csr_array(documents), vocabulary, np.random.default_rng(0), weigh_terms=False)
+    vectors = unit(np.random.default_rng(4).standard_normal((len(documents), 6)))
+    keys = pa.concat_arrays([facets.dimensions(6), vocabulary])
+    given = Documents.of_terms(vocabulary, sparse.csr_array(documents)).over(keys)._replace(vectors=vectors)
+    found = Mixture(given, np.random.default_rng(0), weigh_terms=False, weights={facets.MEANING: 0.5})
     found.assign(clusters)
-    background, (smoothing, share, _) = weights.background(documents.sum(axis=0)), weights.trust("s", documents.sum())
+    usual, (smoothing, share, _) = background(documents.sum(axis=0)), WORDS.for_total(documents.sum())
     for d, scores in enumerate(found.scores(found.documents, clusters)):
-        others = np.delete(documents, d, 0).T @ np.eye(TOPICS)[np.delete(clusters, d)]
-        own = (others + smoothing * background[:, None]) / (others.sum(axis=0) + smoothing)
-        expected = documents[d] @ np.log((1 - share) * own / background[:, None] + share)
-        np.testing.assert_allclose(scores, expected, atol=0.006 * documents[d].sum() + 1e-6)
+        others, sums = (
+            np.delete(part, d, 0).T @ np.eye(TOPICS)[np.delete(clusters, d)] for part in (documents, vectors)
+        )
+        own = (others + smoothing * usual[:, None]) / (others.sum(axis=0) + smoothing)
+        expected = documents[d] @ np.log((1 - share) * own / usual[:, None] + share)
+        expected += 0.5 * VECTORS.strength * vectors[d] @ sums / np.sqrt((sums**2).sum(axis=0) + VECTORS.smoothing)
+        np.testing.assert_allclose(scores, expected, atol=0.006 * documents[d].sum() + 1e-4)
+
+
+def test_the_largest_entries_of_rows_are_those_of_a_sort_without_the_diagonal():
+    matrix = np.random.default_rng(5).random((7, 30), np.float32)
+    columns, values = kernels.largest_in_rows(matrix, 2, 4)
+    matrix[np.arange(7), np.arange(2, 9)] = 0
+    np.testing.assert_array_equal(columns, np.argsort(-matrix, axis=1)[:, :4])
+    np.testing.assert_array_equal(values, -np.sort(-matrix, axis=1)[:, :4])
 
 
 def test_statistics_travel_as_the_cells_that_were_touched():

@@ -21,13 +21,18 @@ def test_a_post_scores_the_same_alone_in_a_batch_beside_its_replies_and_after_a_
     assert label(load_model(tmp_path / "model"), ROWS[-1:]) == together[-1:]
 
 
-def test_only_a_post_with_nothing_known_has_no_topic(model):
-    rows = [post("empty"), post("new", ["zzz"]), post("link", page_terms=["t2page0"]), post("dated", day=peak(3))]
+def test_a_post_without_known_words_or_pages_has_no_topic(model):
+    rows = [
+        post("empty"),
+        post("new", ["zzz"]),
+        post("link", page_terms=["t2page0"]),
+        post("dated", day=peak(3), author="author1"),
+    ]
     empty, new, link, dated = label(model, rows)
     assert (empty["topic"], new["topic"], new["probability"], new["next_topics"]) == (None, None, None, [])
     assert "knows none" in empty["reason"]
     assert (link["topic"], link["fits"], link["reason"]) == (topic_of(model, 2), True, None)
-    assert (dated["topic"], dated["fits"]) == (topic_of(model, 3), False)
+    assert (dated["topic"], dated["fits"]) == (None, False)
 
 
 def test_a_post_of_mostly_unknown_words_does_not_fit(model):

@@ -27,9 +27,9 @@ def test_a_saved_model_comes_back_whole_and_holds_no_pickle(model, tmp_path):
 
 def test_a_newer_format_is_refused_by_name(model, tmp_path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(storage, "FORMAT_VERSION", 2)
+        future.setattr(storage, "FORMAT_VERSION", 3)
         save_model(model, tmp_path / "model")
-    with pytest.raises(UserError, match=r"format version 2.*Upgrade"):
+    with pytest.raises(UserError, match=r"format version 3.*Upgrade"):
         load_model(tmp_path / "model")
 
 

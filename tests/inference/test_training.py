@@ -93,7 +93,7 @@ def test_copies_bring_their_pages_heads_their_words_and_off_topic_replies_nothin
         reply,
         {**spam, "kept": False},
     ]
-    keys, counts, _ = pack(table(rows), ModelSettings())
+    keys, counts, *_ = pack(table(rows), ModelSettings())
     documents = [keys.filter(document > 0).to_pylist() for document in counts.toarray()]
     assert sorted(documents) == [["afresh"], ["shead", "sreply"]]
 
@@ -127,9 +127,7 @@ def test_the_vocabulary_keeps_the_commonest_terms_within_its_bound():
 
 
 def test_a_sample_carries_only_its_own_terms():
-    whole = Documents(
-        pa.array(["sa", "sb", "sc", "sd"]), sparse.eye_array(4, format="csr"), np.arange(4, dtype=np.uint64)
-    )
+    whole = Documents.of_terms(pa.array(["sa", "sb", "sc", "sd"]), sparse.eye_array(4, format="csr"))
     chosen = whole.draws(0, 0) < np.median(whole.draws(0, 0))
     sample = whole.sample(np.median(whole.draws(0, 0)), seed=0)
     assert sample.keys == whole.keys.filter(chosen)

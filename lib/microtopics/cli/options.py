@@ -25,6 +25,7 @@ def _option(kind: Any, flag: str, metavar: str | None, text: str) -> Any:
 _SHARED = {
     "topics": _option(str, "--topics", "N|auto", "How many topics to find."),
     "seed": _option(int, "--seed", "N", "One seed gives the same topics."),
+    "encoder": _option(str, "--encoder", "NAME|FOLDER|none", "The sentence encoder, if not chosen by language."),
     "pages": _option(list[str], "--pages", "PATH", "A table or WARC files of linked pages."),
     "fetch": _option(bool, "--fetch", None, "Crawl the links that have no stored page."),
     "ner": _option(str, "--ner", "[MODEL]", "Find people, organisations and places with Spark NLP."),

@@ -8,6 +8,9 @@ from pyspark.sql import functions as F
 from microtopics import schemas
 from microtopics.enrichment.hashtag_terms import packed_terms
 from microtopics.enrichment.repeats import first_copies, mark_repeats
+from microtopics.meaning.texts import FEWEST_OWN_TERMS
+
+_LEAD = 400  # characters; an encoder reads no further
 
 
 @dataclass(frozen=True)
@@ -17,12 +20,13 @@ class Surroundings:
     first_copies: DataFrame | None = None
     thread_posts: DataFrame | None = None
     url_terms: DataFrame | None = None
+    pages: DataFrame | None = None
     chatter: DataFrame | None = None
     post_entities: DataFrame | None = None
     time_sensitive: bool = True
 
     def enrich(self, posts: DataFrame) -> DataFrame:
-        """POSTS to ENRICHED, with `text` beside it."""
+        """POSTS to ENRICHED, with `text` and `page_lead`, which an encoder reads, beside it."""
         rows = posts.withColumn("entities", F.array().cast(schemas.ENTITIES))
         rows = rows.withColumns({"repeats_words": F.lit(False), "repeats_pages": F.lit(False)})
         if self.first_copies is not None:
@@ -33,13 +37,15 @@ class Surroundings:
             rows = rows.join(_page_terms(posts, self.url_terms), "id", "left").withColumn(
                 "repeats_pages", F.coalesce("repeats_its_pages", "repeats_words")
             )
+        if self.pages is not None:
+            rows = rows.join(_page_leads(posts, self.pages), "id", "left")
         if self.chatter is not None:
             rows = rows.join(self._hashtag_terms(posts, self.chatter), "id", "left")
         if self.post_entities is not None:
             named = F.sort_array(F.collect_set(F.struct("type", "entity"))).alias("named")
             rows = rows.join(self.post_entities.groupBy("id").agg(named), "id", "left")
             rows = rows.withColumn("entities", F.coalesce("named", "entities"))
-        rows = schemas.conform(rows, schemas.struct(schemas.ENRICHED, text=schemas.STRING))
+        rows = schemas.conform(rows, schemas.struct(schemas.ENRICHED, text=schemas.STRING, page_lead=schemas.STRING))
         filled = {name: F.coalesce(name, F.array()) for name in ("page_terms", "hashtag_terms")}
         return rows.withColumns(
             {**filled, "in_thread": F.col("kept").isNotNull(), "kept": F.coalesce("kept", F.lit(True))}
@@ -61,6 +67,15 @@ def _page_terms(posts: DataFrame, url_terms: DataFrame) -> DataFrame:
     keyed = with_terms.withColumn("content", F.xxhash64("fingerprint", "page_terms"))
     marked = mark_repeats(keyed, first_copies(keyed, "content"), "content", "repeats_its_pages")
     return marked.select("id", "page_terms", "repeats_its_pages")
+
+
+def _page_leads(posts: DataFrame, pages: DataFrame) -> DataFrame:
+    """For a post with too few words of its own, the beginning of the first page that it links to."""
+    links = posts.where(F.size("terms") < FEWEST_OWN_TERMS).select("id", F.posexplode("urls").alias("place", "url"))
+    leads = pages.where("status = 'ok'").select(
+        "url", F.concat_ws(". ", "title", F.left("text", F.lit(_LEAD))).alias("lead")
+    )
+    return links.join(leads, "url", "inner").groupBy("id").agg(F.min_by("lead", "place").alias("page_lead"))
 
 
 def _all_terms(distinct: bool = False) -> Column:

@@ -9,8 +9,6 @@ from pyspark.sql import functions as F
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.inference.settings import EntityType, ModelSettings
 
-# For input with hashtags, where the configured model ignores their terms.
-_TRIAL_HASHTAG_WEIGHT = 0.2
 _PRESENCE = {
     "pages": "size(page_terms) > 0",
     "hashtags": "size(hashtag_terms) > 0",
@@ -40,6 +38,10 @@ def ablations(
     present: set[str], model: ModelSettings, enrichment: EnrichmentSettings, counts: Sequence[int]
 ) -> Iterator[Ablation]:
     yield Ablation("as configured")
+    if "meaning" in present:
+        yield Ablation("no meaning", {"encoder": "none"})
+    if model.earn_weights:
+        yield Ablation("facets at fixed weights", {"earn_weights": False})
     if model.weigh_terms:
         yield Ablation("terms weighed alike", {"weigh_terms": False})
     if model.start != "random":
@@ -68,7 +70,7 @@ def ablations(
 def _hashtag_ablations(
     timed: bool, model: ModelSettings, enrichment: EnrichmentSettings, counts: Sequence[int]
 ) -> Iterator[Ablation]:
-    used = {"hashtag_weight": model.hashtag_weight or _TRIAL_HASHTAG_WEIGHT}
+    used = {"hashtag_weight": model.hashtag_weight or "auto"}
     if model.hashtag_weight:
         yield Ablation("no hashtag terms", {"hashtag_weight": 0})
     else:

@@ -1,5 +1,6 @@
 """The models that a study can name. Most are settings of the one engine."""
 
+from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -11,6 +12,7 @@ from microtopics.evaluation.mllib import prepare_mllib
 from microtopics.evaluation.settings import Model
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import train
+from microtopics.meaning.space import Space
 from microtopics.models.corpus import SparkCorpus
 from microtopics.session import Hold
 
@@ -18,6 +20,8 @@ _PAPER = {
     "pooling": "author_day",
     "local_step": "mean_field",
     "start": "random",
+    "encoder": "none",
+    "earn_weights": False,
     "weigh_terms": False,
     "hashtag_weight": 1,
     "auxiliary": True,
@@ -28,10 +32,13 @@ _PAPER = {
     "eta": "1/K",
     "rate_delay": 4,
     "rate_power": 0.7,
+    "batches": 8,
 }
 _LDA = {
     "local_step": "collapsed",
     "start": "random",
+    "encoder": "none",
+    "earn_weights": False,
     "weigh_terms": False,
     "hashtag_weight": 0,
     "auxiliary": False,
@@ -58,14 +65,23 @@ def settings_of(model: Model, configured: ModelSettings) -> ModelSettings:
     return ModelSettings(**{**configured.model_dump(include=_SHARED), **_CHANGES[model]})
 
 
-def prepare(model: Model, enriched: DataFrame, configured: ModelSettings, sweeps: int, hold: Hold) -> Fit:
+def prepare(
+    model: Model, enriched: DataFrame, space: Space | None, configured: ModelSettings, sweeps: int, hold: Hold
+) -> Fit:
     """Pack the documents once, for any number of fits."""
     settings = settings_of(model, configured)
     if model == "dual_lda":
         return prepare_dual_lda(enriched, settings, hold)
     if model == "mllib":
         return prepare_mllib(enriched, settings, hold)
-    corpus = SparkCorpus(enriched, settings, hold, None)
+    space = None if settings.encoder == "none" else space
+    corpus = SparkCorpus(enriched, settings, hold, None, space)
     if model == "gibbs":
         return prepare_gibbs(corpus, settings, sweeps)
-    return lambda topics, seed: Fitted.of(train(corpus, settings.model_copy(update={"topics": topics, "seed": seed})))
+
+    def fit(topics: int, seed: int) -> Fitted:
+        return Fitted.of(
+            replace(train(corpus, settings.model_copy(update={"topics": topics, "seed": seed})), space=space)
+        )
+
+    return fit

@@ -36,7 +36,9 @@ def prepare_mllib(enriched: DataFrame, settings: ModelSettings, hold: Hold) -> F
             mixed = model.transform(counter.transform(_threads(posts)))
             placed = mixed.select("thread_id", vector_to_array(F.col("topicDistribution")).alias("vector"))
             topic = "CASE WHEN array_max(vector) > 0 THEN array_position(vector, array_max(vector)) - 1 END"
-            return posts.join(placed, "thread_id", "left").selectExpr("id", f"{topic} AS topic", "vector")
+            return (
+                posts.drop("vector").join(placed, "thread_id", "left").selectExpr("id", f"{topic} AS topic", "vector")
+            )
 
         sizes = counts.sum(axis=0, dtype=np.float64)
         return Fitted(Words(pa.array(counter.vocabulary, pa.string()), counts / sizes, sizes), label)

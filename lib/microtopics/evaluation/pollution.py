@@ -15,6 +15,7 @@ from microtopics.errors import UserError
 from microtopics.evaluation.thread_table import labelled_posts, scores_of, thread_score
 from microtopics.inference.settings import ModelSettings
 from microtopics.models.labelling import label_posts
+from microtopics.models.meaning import Meaning
 from microtopics.models.training import fit_model
 from microtopics.progress import Progress
 from microtopics.session import Hold
@@ -39,6 +40,7 @@ def pollution(
     progress: Progress,
     model: ModelSettings,
     enrich: Callable[[DataFrame], DataFrame],
+    meaning: Meaning,
 ) -> pd.DataFrame:
     """A row for each treatment of the replies, without and with cleaning. `enrich` is from POSTS to ENRICHED.
 
@@ -53,7 +55,7 @@ def pollution(
         moves = choose_moves(known, seed)[: 0 if replies == AS_WRITTEN else None]
         given = posts if replies == AS_WRITTEN else hold(apply_moves(posts, moves, replies == RETIMED))
         seeded = model.model_copy(update={"topics": topics, "seed": seed})
-        found = _trials(given, enrich(given), labels, moves["id"], seeded, settings, hold)
+        found = _trials(given, enrich(given), labels, moves["id"], seeded, settings, meaning, hold)
         trials += [{"replies": replies, **trial} for trial in found]
     grouped = pd.DataFrame(trials).groupby(["replies", "cleaning"], sort=False)
     return grouped.mean().join(grouped.std().add_suffix("_sd")).reset_index()
@@ -103,6 +105,7 @@ def _trials(
     moved: pd.Series,
     model: ModelSettings,
     settings: ThreadSettings,
+    meaning: Meaning,
     hold: Hold,
 ) -> Iterator[dict[str, Any]]:
     linked, members = with_threads(posts, hold)
@@ -116,7 +119,7 @@ def _trials(
         yield {
             "cleaning": cleaning,
             **(_finding(answers, moved) if cleaning == "on" else dict.fromkeys(_FINDING, np.nan)),
-            **scores_of(label_posts(fit_model(rows, model, hold), rows), answers, "id"),
+            **scores_of(label_posts(fit_model(rows, model, hold, space=meaning.space), rows), answers, "id"),
             "threads F": thread_score(threads, answers, int(model.topics), model.seed, settings),
         }
 

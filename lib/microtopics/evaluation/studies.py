@@ -19,6 +19,7 @@ from microtopics.evaluation.samples import REFERENCE_POSTS, Bags, sample_texts, 
 from microtopics.evaluation.settings import EvaluationSettings, Model
 from microtopics.evaluation.testbed import Method, Placement, Testbed, Trial
 from microtopics.inference.settings import ModelSettings
+from microtopics.meaning.space import Space
 from microtopics.metrics.perplexity import perplexity
 from microtopics.metrics.summary import summarise
 from microtopics.progress import Progress
@@ -38,6 +39,7 @@ _DEFAULT_MODELS: dict[str, tuple[Model, ...]] = {
 class Studies:
     posts: DataFrame
     enrich: Callable[[DataFrame, EnrichmentSettings], DataFrame]  # POSTS to ENRICHED, held
+    space: Space | None
     topics: int
     settings: EvaluationSettings
     model: ModelSettings
@@ -91,7 +93,14 @@ class Studies:
 
     def ablations(self, labels: pd.DataFrame) -> pd.DataFrame:
         configured, testbed = self._testbed(labels)
-        changes = list(ablations(facets_in(configured), self.model, self.enrichment, self.settings.term_counts))
+        changes = list(
+            ablations(
+                facets_in(configured) | ({"meaning"} if self.space else set()),
+                self.model,
+                self.enrichment,
+                self.settings.term_counts,
+            )
+        )
         trials = []
         for done, change in enumerate(changes):
             self.progress(change.name.capitalize(), done / len(changes))
@@ -163,4 +172,4 @@ class Studies:
         return testbed.place(fit, threads, self.topics, self.settings.seeds, vectors)
 
     def _prepare(self, model: Model, enriched: DataFrame, configured: ModelSettings) -> Fit:
-        return prepare(model, enriched, configured, self.settings.gibbs_sweeps, self.hold)
+        return prepare(model, enriched, self.space, configured, self.settings.gibbs_sweeps, self.hold)

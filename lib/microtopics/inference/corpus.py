@@ -6,33 +6,40 @@ import numpy as np
 
 from microtopics.inference.documents import Documents
 from microtopics.inference.local_step import LocalStep, Statistics
-from microtopics.inference.vocabulary import Survey
+from microtopics.inference.vocabulary import Survey, frequencies_in
+
+_BATCHING = 3  # a purpose of `Documents.draws`
 
 
 class Corpus(Protocol):
     """Documents that may be too many for one machine."""
 
+    @property
+    def batches(self) -> int:
+        """The number of random minibatches into which they are divided."""
+
     def survey(self, most_keys: int) -> Survey: ...
 
     def sample(self, share: float, seed: int) -> list[Documents]: ...
 
-    def run(self, step: LocalStep) -> tuple[Statistics, int, int]:
-        """The step's statistics over all documents, and the bytes sent to each task and received from all."""
+    def run(self, step: LocalStep, batch: int | None = None) -> tuple[Statistics, int, int]:
+        """The step's statistics over one minibatch or all, and the bytes sent to each task and received from all."""
 
 
 class HeldCorpus(NamedTuple):
     """A bounded sample that is on the driver already."""
 
     documents: Documents
+    batches: int = 1
 
     def survey(self, most_keys: int) -> Survey:
-        keys, counts, _ = self.documents
-        frequencies = np.bincount(counts.indices, minlength=len(keys))
-        order = np.argsort(-frequencies, kind="stable")[: np.count_nonzero(frequencies)]
-        return Survey(counts.shape[0], counts.nnz, keys.take(order), frequencies[order])
+        keys, frequencies = frequencies_in(self.documents)
+        order = np.argsort(-frequencies, kind="stable")
+        return Survey(len(self.documents.hashes), self.documents.counts.nnz, keys.take(order), frequencies[order])
 
     def sample(self, share: float, seed: int) -> list[Documents]:
         return [self.documents.sample(share, seed)]
 
-    def run(self, step: LocalStep) -> tuple[Statistics, int, int]:
-        return step.run([self.documents]), 0, 0
+    def run(self, step: LocalStep, batch: int | None = None) -> tuple[Statistics, int, int]:
+        batches = (self.documents.draws(0, _BATCHING) * self.batches).astype(int)
+        return step.run([self.documents if batch is None else self.documents.take(batches == batch)]), 0, 0

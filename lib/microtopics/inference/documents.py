@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,32 +11,64 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from microtopics.inference import facets
+from microtopics.inference.algorithms import algorithm_of
+from microtopics.inference.catalogue import FACETS
 from microtopics.inference.settings import ModelSettings
+from microtopics.meaning.space import unit
 
-SEPARATOR = "\x1f"  # terms may come joined by this, which Spark sends to Python much faster than a list
+_STEPS_PER_UNIT = 127  # a unit vector travels as a byte for each entry, which changes a cosine by about 0.002
 _MENTION_WEIGHT = 0.5  # a mention is mostly an address
+_REPLY_MEANING = 0.3  # against the head's: replies mostly agree, thank and insult, whatever the subject
 _LEAST_CONTEXT = 0.21  # the share of a document's posts that an author or a time needs to count
 
 
 class Documents(NamedTuple):
-    """`counts[d, t]` is how often document d has the term `keys[t]`. `hashes` depend on content alone."""
+    """`counts[d, t]` is how often document d has the term `keys[t]`. `hashes` depend on content alone.
+
+    Every document has all the keys of meaning, so their columns are kept apart, as the dense `vectors`.
+    """
 
     keys: pa.Array
     counts: sparse.csr_array
     hashes: np.ndarray
+    vectors: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> "Documents":
-        return Documents(self.keys, self.counts[chosen], self.hashes[chosen])
+    @staticmethod
+    def of_terms(keys: pa.Array, counts: sparse.csr_array) -> "Documents":
+        """Without meaning, and with their places as hashes."""
+        size = counts.shape[0]
+        return Documents(keys, counts, np.arange(size, dtype=np.uint64), np.zeros((size, 0), np.float32))
+
+    @property
+    def meaning(self) -> slice:
+        return facets.spans(self.keys).get(facets.MEANING, slice(0, 0))
+
+    def sums(self, members: sparse.csr_array) -> np.ndarray:
+        """Keys x groups, from each document's share in each group."""
+        sums = (self.counts.T @ members).toarray(order="C")
+        sums[self.meaning] = (members.T @ self.vectors).T
+        return sums
+
+    def take(self, chosen: np.ndarray | slice) -> "Documents":
+        return Documents(self.keys, self.counts[chosen], self.hashes[chosen], self.vectors[chosen])
+
+    def with_keys(self, wanted: np.ndarray) -> "Documents":
+        """Without the other terms. The vectors stay."""
+        columns = np.flatnonzero(wanted | facets.within(self.keys, facets.MEANING))
+        return self._replace(keys=self.keys.take(columns), counts=self.counts[:, columns].sorted_indices())
+
+    def within(self, letters: str) -> "Documents":
+        """With only the terms that they use in these facets."""
+        used = np.bincount(self.counts.indices, minlength=len(self.keys)) > 0
+        return self.with_keys(used & facets.within(self.keys, letters + facets.MEANING))
 
     def sample(self, share: float, seed: int) -> "Documents":
         """With its own terms only, so that the samples of many blocks stay small."""
-        keys, counts, hashes = self.take(self.draws(seed, 0) < share)
-        used = np.flatnonzero(np.bincount(counts.indices, minlength=len(keys)))
-        return Documents(keys.take(used), counts[:, used], hashes)
+        return self.take(self.draws(seed, 0) < share).within("".join(FACETS))
 
     def over(self, vocabulary: pa.Array) -> "Documents":
         """The same documents with the vocabulary's rows as their columns, and without other terms."""
-        return Documents(vocabulary, renumber(self.counts, self.keys, vocabulary), self.hashes)
+        return self._replace(keys=vocabulary, counts=renumber(self.counts, self.keys, vocabulary))
 
     def draws(self, seed: int, purpose: int) -> np.ndarray:
         """A number in [0, 1) for each document, the same wherever and in whatever company it is."""
@@ -46,16 +78,18 @@ class Documents(NamedTuple):
     def to_bytes(self) -> bytes:
         text = np.frombuffer(pa.record_batch([self.keys], ["key"]).serialize(), np.uint8)
         buffer = io.BytesIO()
-        for part in (text, self.counts.data, self.counts.indices, self.counts.indptr, self.hashes):
+        vectors = np.rint(self.vectors * _STEPS_PER_UNIT).clip(-127, 127).astype(np.int8)
+        for part in (text, self.counts.data, self.counts.indices, self.counts.indptr, self.hashes, vectors):
             np.save(buffer, part)
         return buffer.getvalue()
 
     @staticmethod
     def from_bytes(content: bytes) -> "Documents":
         buffer = io.BytesIO(content)
-        text, data, indices, indptr, hashes = (np.load(buffer) for _ in range(5))
+        text, data, indices, indptr, hashes, vectors = (np.load(buffer) for _ in range(6))
         keys = pa.ipc.read_record_batch(pa.py_buffer(text), pa.schema({"key": pa.string()}))["key"]
-        return Documents(keys, sparse.csr_array((data, indices, indptr), (len(hashes), len(keys))), hashes)
+        counts = sparse.csr_array((data, indices, indptr), (len(hashes), len(keys)))
+        return Documents(keys, counts, hashes, vectors * np.float32(1 / _STEPS_PER_UNIT))
 
 
 def renumber(counts: sparse.csr_array, keys: pa.Array, vocabulary: pa.Array) -> sparse.csr_array:
@@ -67,9 +101,14 @@ def renumber(counts: sparse.csr_array, keys: pa.Array, vocabulary: pa.Array) -> 
 
 def gather(blocks: Sequence[Documents], vocabulary: pa.Array) -> Documents:
     """One block from many, in an order that their own does not affect."""
-    counts = sparse.vstack([block.over(vocabulary).counts for block in blocks], "csr")
-    hashes = np.concatenate([block.hashes for block in blocks])
-    return Documents(vocabulary, counts, hashes).take(np.argsort(hashes))
+    whole = joined([block.over(vocabulary) for block in blocks])
+    return whole.take(np.argsort(whole.hashes))
+
+
+def joined(blocks: Sequence[Documents]) -> Documents:
+    """One block from many that have the same keys."""
+    keys, counts, hashes, vectors = zip(*blocks, strict=True)
+    return Documents(keys[0], sparse.vstack(counts, "csr"), np.concatenate(hashes), np.vstack(vectors))
 
 
 def pack(posts: pa.Table, settings: ModelSettings) -> Documents:
@@ -78,57 +117,61 @@ def pack(posts: pa.Table, settings: ModelSettings) -> Documents:
     kept = flags(posts, "kept")
     has_words = kept & (is_head | ~flags(posts, "repeats_words"))
     has_pages = kept & (is_head | ~flags(posts, "repeats_pages"))
-    keys, counts = features(posts, settings, has_words, has_pages)
-    counts = pool(counts, keys, groups(posts["document"]), flags(posts, "is_reply"), settings)
-    counts = counts[counts @ facets.within(keys, facets.CONTENT) > 0]
+    pooled = pool(
+        features(posts, settings, has_words, has_pages), groups(posts["document"]), flags(posts, "is_reply"), settings
+    )
+    keys, counts, _, vectors = pooled.take(pooled.counts @ facets.within(pooled.keys, facets.CONTENT) > 0)
     term_hashes = _scramble(np.fromiter(map(zlib.crc32, keys.cast(pa.binary()).to_pylist()), np.uint64))
     sums = np.append(np.uint64(0), np.cumsum(term_hashes[counts.indices] * counts.data.view(np.uint32)))
-    return Documents(keys, counts, np.diff(sums[counts.indptr]))
+    return Documents(keys, counts, np.diff(sums[counts.indptr]), vectors)
 
 
-def features(
-    posts: pa.Table, settings: ModelSettings, has_words: np.ndarray, has_pages: np.ndarray
-) -> tuple[pa.Array, sparse.csr_array]:
-    """Keys in sorted order, and each post's counts of them. The flags say whose words and pages count."""
+def features(posts: pa.Table, settings: ModelSettings, has_words: np.ndarray, has_pages: np.ndarray) -> Documents:
+    """Each post as a document, with keys in sorted order and no hash. The flags say whose words and pages count."""
     names: list[pa.Array] = []
-    codes, rows, weights = [], [], []
-    for facet, owners, values, weight in _entries(posts, settings):
-        counted = {facets.SOCIAL: has_words, facets.AUXILIARY: has_pages}.get(facet, has_words | has_pages)
-        encoded = values.dictionary_encode(null_encoding="encode")
-        terms, indices = encoded.dictionary.cast(pa.string()).fill_null(""), encoded.indices.to_numpy()
-        used = counted[owners] & (pc.binary_length(terms).to_numpy() > 0)[indices]
-        codes.append(indices[used] + sum(len(earlier) for earlier in names))
-        names.append(facets.keyed(facet, terms))
-        rows.append(owners[used].astype(np.int32))
-        weights.append(np.full(len(rows[-1]), weight, np.float32))
+    codes, rows, weights, vectors = [], [], [], np.zeros((len(posts), 0), np.float32)
+    own = {facets.SOCIAL: has_words, facets.CHATTER: has_words, facets.AUXILIARY: has_pages}
+    for letter, facet in FACETS.items():
+        counted, drawn = own.get(letter, has_words | has_pages), facet.draw(posts, settings)
+        if isinstance(drawn, np.ndarray):
+            vectors = drawn * counted[:, None]
+            continue
+        for owners, values, weight in drawn:
+            encoded = values.dictionary_encode(null_encoding="encode")
+            terms, indices = encoded.dictionary.cast(pa.string()).fill_null(""), encoded.indices.to_numpy()
+            used = counted[owners] & (pc.binary_length(terms).to_numpy() > 0)[indices]
+            codes.append(indices[used] + sum(len(earlier) for earlier in names))
+            names.append(facets.keyed(letter, terms))
+            rows.append(owners[used].astype(np.int32))
+            weights.append(np.full(len(rows[-1]), weight, np.float32))
     every_name, every_code = pa.concat_arrays(names), np.concatenate(codes)
-    keys = every_name.filter(np.bincount(every_code, minlength=len(every_name)) > 0).unique().sort()
+    keys = every_name.filter(np.bincount(every_code, minlength=len(every_name)) > 0).unique()
+    keys = pa.concat_arrays([keys, facets.dimensions(vectors.shape[1])]).sort()
     places = np.concatenate(rows), facets.rows_of(every_name, keys)[every_code]
     counts = sparse.csr_array((np.concatenate(weights), places), (len(posts), len(keys)))
     if settings.weigh_terms:
         counts.data[facets.marked(keys, "@")[counts.indices]] *= _MENTION_WEIGHT
-    return keys, counts
+    return Documents(keys, counts, np.zeros(len(posts), np.uint64), vectors)
 
 
-def pool(
-    counts: sparse.csr_array, keys: pa.Array, owners: np.ndarray, is_reply: np.ndarray, settings: ModelSettings
-) -> sparse.csr_array:
+def pool(posts: Documents, owners: np.ndarray, is_reply: np.ndarray, settings: ModelSettings) -> Documents:
     """Sum posts into documents. One that has a single topic also has a single author and time: its head's."""
+    keys, counts, size = posts.keys, posts.counts, owners.max(initial=-1) + 1
 
-    def summed(weights: np.ndarray, terms: sparse.csr_array) -> sparse.csr_array:
-        posts = np.arange(len(owners), dtype=np.int32)
-        return (
-            sparse.csr_array((weights, (owners.astype(np.int32), posts)), (owners.max(initial=-1) + 1, len(posts)))
-            @ terms
-        )
+    def summing(weights: np.ndarray) -> sparse.csr_array:
+        places = owners.astype(np.int32), np.arange(len(owners), dtype=np.int32)
+        return sparse.csr_array((weights.astype(np.float32), places), (size, len(owners)))
 
-    if settings.local_step != "single":
-        return summed(np.ones(len(owners)), counts).astype(np.float32).sorted_indices()
-    is_content = facets.within(keys, facets.CONTENT)[counts.indices]
-    say = np.where(is_reply, 2.0**-30, 1)  # replies speak only where the head is missing
-    content = damped(summed(np.ones(len(owners)), only(counts, is_content)))
-    context = summed(say / np.bincount(owners, say)[owners], only(counts, ~is_content))
-    return (content + only(context, context.data > _LEAST_CONTEXT)).astype(np.float32).sorted_indices()
+    alike = summing(np.ones(len(owners)))
+    if algorithm_of(settings).has_one_topic:
+        is_content = facets.within(keys, facets.CONTENT + facets.CHATTER)[counts.indices]
+        say = np.where(is_reply, 2.0**-30, 1)  # replies speak only where the head is missing
+        context = summing(say / np.bincount(owners, say)[owners]) @ only(counts, ~is_content)
+        counts = damped(alike @ only(counts, is_content)) + only(context, context.data > _LEAST_CONTEXT)
+    else:
+        counts = alike @ counts
+    vectors = unit(summing(np.where(is_reply, _REPLY_MEANING, 1)) @ posts.vectors)
+    return Documents(keys, counts.astype(np.float32).sorted_indices(), np.zeros(size, np.uint64), vectors)
 
 
 def damped(counts: sparse.csr_array) -> sparse.csr_array:
@@ -153,35 +196,6 @@ def groups(names: pa.ChunkedArray) -> np.ndarray:
 
 def flags(posts: pa.Table, name: str) -> np.ndarray:
     return posts[name].fill_null(False).to_numpy()
-
-
-def _entries(posts: pa.Table, settings: ModelSettings) -> Iterator[tuple[str, np.ndarray, pa.Array, float]]:
-    """For each source of terms: its facet, the post of each term, the terms, and their weight."""
-
-    def listed(name: str) -> tuple[np.ndarray, pa.Array]:
-        lists = posts[name].combine_chunks()
-        if pa.types.is_string(lists.type):
-            lists = pc.split_pattern(lists, SEPARATOR)
-        return pc.list_parent_indices(lists).to_numpy(), lists.flatten()
-
-    everyone = np.arange(len(posts))
-    yield facets.SOCIAL, *listed("terms"), 1
-    if settings.hashtag_weight and "hashtag_terms" in posts.column_names:
-        yield facets.SOCIAL, *listed("hashtag_terms"), settings.hashtag_weight
-    if settings.auxiliary:
-        yield facets.AUXILIARY, *listed("page_terms"), 1
-    owners, entities = listed("entities")
-    for kind in set(settings.entity_types):
-        names = pc.if_else(pc.equal(entities.field("type"), kind), entities.field("entity"), None)
-        yield facets.ENTITIES[kind], owners, names, 1
-    if settings.author:
-        yield facets.AUTHOR, everyone, posts["author"].combine_chunks(), 1
-    days = posts["day"].combine_chunks().cast(pa.int32())
-    # Where a document has many topics, its day is one more word, and several scales would outvote the others.
-    scales = facets.TIME if (settings.time, settings.local_step) == ("histogram", "single") else facets.DAY
-    for facet in "" if settings.time == "none" else scales:
-        bins = pc.floor(pc.divide(days, float(facets.TIME_BINS[facet]))).cast(pa.int32())
-        yield facet, everyone, bins, 1
 
 
 def _scramble(values: np.ndarray) -> np.ndarray:

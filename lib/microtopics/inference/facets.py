@@ -4,13 +4,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-SOCIAL, AUXILIARY, AUTHOR, DAY = "s", "a", "u", "D"
+SOCIAL, AUXILIARY, CHATTER, MEANING, AUTHOR, DAY = "s", "a", "h", "m", "u", "D"
 ENTITIES = {"person": "p", "organization": "o", "location": "l"}
 NAMED = {"social": SOCIAL, "auxiliary": AUXILIARY, **ENTITIES}
 CONTENT = "".join(NAMED.values())
 # Time is a histogram at several scales, each a facet of its own. The values are days per bin.
 TIME_BINS = {DAY: 1, "W": 5, "M": 25, "Y": 125}
 TIME = "".join(TIME_BINS)
+AXES = TIME + MEANING  # their rows are places on a scale, not terms, so none is ever dropped
 
 
 def keyed(facet: str, terms: pa.Array) -> pa.Array:
@@ -43,8 +44,13 @@ def rows_of(keys: pa.Array, vocabulary: pa.Array) -> np.ndarray:
     return pc.index_in(keys, vocabulary).fill_null(-1).to_numpy()
 
 
-def twins(vocabulary: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """The social and the auxiliary row of each word that has both."""
-    auxiliary = np.flatnonzero(within(vocabulary, AUXILIARY))
-    social = rows_of(keyed(SOCIAL, terms_of(vocabulary.take(auxiliary))), vocabulary)
-    return social[social >= 0], auxiliary[social >= 0]
+def twins(vocabulary: pa.Array, facet: str = AUXILIARY) -> tuple[np.ndarray, np.ndarray]:
+    """The social row, and the row in this facet, of each word that has both."""
+    others = np.flatnonzero(within(vocabulary, facet))
+    social = rows_of(keyed(SOCIAL, terms_of(vocabulary.take(others))), vocabulary)
+    return social[social >= 0], others[social >= 0]
+
+
+def dimensions(count: int) -> pa.Array:
+    """The keys of a vector's entries."""
+    return pa.array([f"{MEANING}{dimension:03}" for dimension in range(count)], pa.string())

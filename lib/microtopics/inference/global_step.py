@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from microtopics.inference import facets
+from microtopics.inference.algorithms import algorithm_of
 from microtopics.inference.local_step import Statistics
 from microtopics.inference.model import TopicModel
 
@@ -42,6 +43,6 @@ def _split(model: TopicModel, kept: np.ndarray, added: np.ndarray) -> np.ndarray
         taken = np.minimum(words, expected + _NOISE * np.sqrt(expected))
     added[social] -= taken
     # The paper lets the facet learn from these words too. A topic with one page then loses its own words to it.
-    if model.settings.local_step == "mean_field":
+    if algorithm_of(model.settings).is_mean_field:
         added[auxiliary] += taken
     return taken.sum(axis=0, dtype=np.float64)

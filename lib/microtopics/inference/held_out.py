@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from microtopics.inference import weights
 from microtopics.inference.documents import Documents
@@ -15,21 +14,20 @@ _MOST_WORDS, _LARGEST_SHARE = 4000, 0.1
 
 class HeldOut(NamedTuple):
     share: float  # of documents, each of which hides one word
-    documents: sparse.csr_array  # the rest of those documents
+    documents: Documents  # the rest of those documents
     words: np.ndarray
 
     @staticmethod
-    def of(sample: Documents) -> tuple["HeldOut", sparse.csr_array]:
+    def of(sample: Documents) -> tuple["HeldOut", Documents]:
         """The held-out words of a sample, and the sample without them."""
         share = min(_LARGEST_SHARE, _MOST_WORDS / len(sample.hashes))
         seen, (owners, words) = hide_words(sample, share)
-        return HeldOut(share, seen[owners], words), seen
+        return HeldOut(share, seen.take(owners), words), seen
 
-    def perplexity(self, model: TopicModel) -> float:
+    def perplexity(self, model: TopicModel, step: LocalStep) -> float:
         """0 if no document was long enough to spare a word."""
         if not len(self.words):
             return 0.0
-        step = LocalStep.of(model)
-        mixtures = step.place(self.documents) + (0 if step.kind == "single" else step.prior)
-        chances = (mixtures * weights.fold(model, expected=True)[self.words]).sum(axis=1) / mixtures.sum(axis=1)
+        mixtures = step.place(self.documents) + (0 if step.algorithm.has_one_topic else step.prior)
+        chances = (mixtures * weights.fold(model)[self.words]).sum(axis=1) / mixtures.sum(axis=1)
         return float(np.exp(-np.log(chances, dtype=np.float64).mean()))

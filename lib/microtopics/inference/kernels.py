@@ -7,10 +7,17 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
+from scipy import sparse
 
 compiled = njit(cache=True, fastmath=True, error_model="numpy")
 F = np.float32
 NEGLIGIBLE = F(1e-3)  # a smaller share of a term is not counted, which keeps statistics sparse
+
+
+def csr_arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In the one set of types that the kernels are compiled for."""
+    indptr, indices = (np.require(part, np.int32, ["C", "W"]) for part in (matrix.indptr, matrix.indices))
+    return indptr, indices, np.require(matrix.data, np.float32, ["C", "W"])
 
 
 @compiled
@@ -73,15 +80,18 @@ def place_documents(
     indices: np.ndarray,
     data: np.ndarray,
     evidence: np.ndarray,
-    log_shares: np.ndarray,
+    priors: np.ndarray,
     counts: np.ndarray,
 ) -> np.ndarray:
-    """The one-topic local step. Returns each document's chances by topic, and adds to `counts` unless that is empty."""
-    topics = len(log_shares)
+    """The one-topic local step. Returns each document's chances by topic, and adds to `counts` unless that is empty.
+
+    `priors` are each document's scores before its terms are read.
+    """
+    topics = priors.shape[1]
     chances, score = np.empty((len(indptr) - 1, topics), F), np.empty(topics, F)
     for d in range(len(chances)):
         for k in range(topics):
-            score[k] = log_shares[k]
+            score[k] = priors[d, k]
         for i in range(indptr[d], indptr[d + 1]):
             row, count = np.uint32(indices[i]), data[i]
             for k in range(topics):
@@ -101,6 +111,7 @@ def reassign(
     terms: tuple[np.ndarray, np.ndarray, np.ndarray],
     priors: tuple[np.ndarray, np.ndarray],
     tallies: tuple[np.ndarray, np.ndarray, np.ndarray],
+    meaning: tuple[np.ndarray, np.ndarray, float, float],
     clusters: np.ndarray,
     heat: float,
     draws: np.ndarray,
@@ -115,8 +126,16 @@ def reassign(
     # A term's likelihood ratio in cluster k is counts[t, k] * rarity[t] * slope[f, k] + floor[f, k].
     slope, floor = np.empty_like(totals), np.empty_like(totals)
     log_sizes, score = np.empty_like(sizes), np.empty_like(sizes)
+    # A vector's is its product with the cluster's sum of vectors, times pull[k].
+    vectors, sums, concentration, doubt = meaning
+    pull = np.empty_like(sizes)
 
-    def move(first: int, last: int, k: int, sign: int) -> None:
+    def move(d: int, first: int, last: int, k: int, sign: int) -> None:
+        square = F(doubt)
+        for j in range(len(sums)):
+            sums[j, k] += sign * vectors[d, j]
+            square += sums[j, k] * sums[j, k]
+        pull[k] = concentration / np.sqrt(square)
         for i in range(first, last):
             counts[indices[i], k] = max(counts[indices[i], k] + sign * data[i], 0)
             totals[facet_of[indices[i]], k] += sign * data[i]
@@ -127,15 +146,21 @@ def reassign(
             floor[f, k] = background[f] + slope[f, k] * smoothing[f]
 
     for k in range(len(sizes)):
-        move(0, 0, k, 0)
+        move(0, 0, 0, k, 0)
     for d in range(len(clusters)):
         first, last, home = indptr[d], indptr[d + 1], clusters[d]
         if home >= 0:
-            if not len(scores) and _is_most_of(data[first:last], totals, home):
+            if not len(scores) and (sizes[home] < 2 or _is_most_of(data[first:last], totals, home)):
                 continue
-            move(first, last, home, -1)
+            move(d, first, last, home, -1)
         for k in range(len(score)):
-            score[k] = log_sizes[k] * F(home >= 0 and not len(scores))
+            score[k] = 0
+        for j in range(len(sums)):
+            entry = vectors[d, j]
+            for k in range(len(score)):
+                score[k] += entry * sums[j, k]
+        for k in range(len(score)):
+            score[k] = score[k] * pull[k] + log_sizes[k] * F(home >= 0 and not len(scores))
         for i in range(first, last):
             row = np.uint32(indices[i])
             f, rare, weight = np.uint32(facet_of[row]), rarity[row], data[i] * strength[row]
@@ -147,7 +172,24 @@ def reassign(
         else:
             clusters[d] = _draw(score, heat, draws[d])
         if clusters[d] >= 0:
-            move(first, last, clusters[d], 1)
+            move(d, first, last, clusters[d], 1)
+
+
+@compiled
+def largest_in_rows(matrix: np.ndarray, first: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns and values of each row's largest positive entries, in order. Row r skips column `first + r`."""
+    columns, values = np.zeros((len(matrix), count), np.int32), np.zeros((len(matrix), count), F)
+    for r in range(len(matrix)):
+        least = F(0)
+        for c in range(matrix.shape[1]):
+            if matrix[r, c] > least and c != first + r:
+                place = count - 1
+                while place and values[r, place - 1] < matrix[r, c]:
+                    columns[r, place], values[r, place] = columns[r, place - 1], values[r, place - 1]
+                    place -= 1
+                columns[r, place], values[r, place] = c, matrix[r, c]
+                least = values[r, count - 1]
+    return columns, values
 
 
 @compiled

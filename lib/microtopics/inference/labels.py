@@ -5,17 +5,23 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse, special
+from scipy import special
 
 from microtopics.inference import facets, weights
-from microtopics.inference.documents import features, flags, groups, only, pool, renumber
+from microtopics.inference.catalogue import VECTORS, WORDS
+from microtopics.inference.documents import Documents, features, flags, groups, only, pool
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
 
 NEXT_TOPICS = 3
-NOTHING_KNOWN = "the model knows none of its words, pages, author or day"
-# Terms are not independent, so n of them count as sqrt(n), over this.
-_TEMPERATURE = 0.8
+NOTHING_KNOWN = "the model knows none of its words or pages"
+# Terms are not independent, so n of them count as sqrt(n), over this. Meaning repeats what the terms say, and
+# counts among them as half its concentration.
+_TEMPERATURE, _TERMS_PER_CONCENTRATION = 0.8, 0.5
+# A vector is as likely in a topic as outside of any at about half the cosine of the topic's own documents.
+_FITTING_COSINE = 0.55
+# The concentration is kept low so that words have a say among topics. Whether any topic fits, meaning tells best.
+_MEANING_IN_FITTING = 5
 _STRAYING = 0.1  # the chance, before its words are read, that an off-topic reply leaves its thread's topic
 
 
@@ -35,21 +41,37 @@ class Labeller(NamedTuple):
     shares: np.ndarray
     topic_ids: np.ndarray
     days: np.ndarray
+    earned: np.ndarray
+    """For each row, the weight of its facet."""
+    concentration: float
+    usual_cosine: float
+    """Of a document with its topic."""
 
     @staticmethod
     def of(model: TopicModel) -> "Labeller":
-        evidence, shares, days = weights.evidence(model), weights.shares(model), model.day_counts()[0]
-        return Labeller(model.settings, model.vocabulary, evidence, shares, model.topic_ids, days)
+        sums = model.counts[model.rows(facets.MEANING)]
+        return Labeller(
+            model.settings,
+            model.vocabulary,
+            weights.evidence(model),
+            weights.shares(model),
+            model.topic_ids,
+            model.day_counts()[0],
+            weights.earned(model.vocabulary, model.weights),
+            VECTORS.strength * model.weights.get(facets.MEANING, 0),
+            float(np.linalg.norm(sums, axis=0).sum() / max(model.sizes.sum(), 1)),
+        )
 
     def label(self, posts: pa.Table, vectors: bool = False) -> pa.Table:
         """POST_TOPICS for posts among which every thread, named by `document`, is whole."""
         everyone = np.ones(len(posts), bool)
-        keys, counts = features(self._without_unseen_times(posts), self.settings, everyone, everyone)
-        own = self._read(keys, pool(counts, keys, np.arange(len(posts)), ~everyone, self.settings))
+        drawn = features(self._without_unseen_times(posts), self.settings, everyone, everyone)
+        own = self._read(pool(drawn, np.arange(len(posts)), ~everyone, self.settings))
         if (is_reply := flags(posts, "is_reply")).any():
             kept, threads = flags(posts, "kept"), groups(posts["document"])
-            on_topic = only(counts, np.repeat(kept, np.diff(counts.indptr)))
-            thread = self._read(keys, pool(on_topic, keys, threads, is_reply, self.settings))
+            counts = only(drawn.counts, np.repeat(kept, np.diff(drawn.counts.indptr)))
+            on_topic = drawn._replace(counts=counts, vectors=drawn.vectors * kept[:, None])
+            thread = self._read(pool(on_topic, threads, is_reply, self.settings))
             follows, strays = is_reply & kept, is_reply & ~kept
             prior = (1 - _STRAYING) * thread.chances[threads[strays]] + _STRAYING * self.shares
             own.chances[strays] = special.softmax(np.log(prior) + own.ratios[strays], axis=1)
@@ -57,18 +79,26 @@ class Labeller(NamedTuple):
             own.placed[is_reply] |= thread.placed[threads[is_reply]]
         return self._table(posts, own, vectors)
 
-    def _read(self, keys: pa.Array, counts: sparse.csr_array) -> _Reading:
-        known = renumber(counts, keys, self.vocabulary)
+    def _read(self, documents: Documents) -> _Reading:
+        known = documents.over(self.vocabulary)
         is_content = facets.within(self.vocabulary, facets.CONTENT)
-        content, context = (only(known, rows[known.indices]) for rows in (is_content, ~is_content))
+        content, context = (only(known.counts, rows[known.counts.indices]) for rows in (is_content, ~is_content))
         gains, length = content @ self.evidence, content.sum(axis=1)
-        softness = np.maximum(_TEMPERATURE * np.sqrt(known.sum(axis=1)), 1)[:, None]
-        ratios = (gains + context @ self.evidence) / softness
+        # In double precision, since the library rounds a product differently for another number of rows.
+        pulls = (known.vectors.astype(np.float64) @ self.evidence[known.meaning]).astype(np.float32)
+        concentration = self.concentration * known.vectors.any(axis=1)
+        terms = known.counts @ self.earned + _TERMS_PER_CONCENTRATION * concentration
+        softness = np.maximum(_TEMPERATURE * np.sqrt(terms), 1).astype(np.float32)[:, None]
+        ratios = (gains + pulls + context @ self.evidence) / softness
         chances = special.softmax(ratios + np.log(self.shares) / softness, axis=1)
         # An unknown word can only have come from the background.
-        unknown = counts @ facets.within(keys, facets.CONTENT) - length
-        fits = (length > 0) & (gains.max(axis=1) + unknown * np.log(weights.WORDS.background) > -1e-3)
-        return _Reading(ratios, chances, fits, np.diff(known.indptr) > 0)
+        unknown = documents.counts @ facets.within(documents.keys, facets.CONTENT) - length
+        needed = _MEANING_IN_FITTING * _FITTING_COSINE * self.usual_cosine * concentration
+        needed -= unknown * np.log(WORDS.background)
+        # An author or a date says nothing of what a post is about.
+        placed = (length > 0) | (concentration > 0)
+        fits = placed & ((gains + _MEANING_IN_FITTING * pulls).max(axis=1) > needed - 1e-3)
+        return _Reading(ratios, chances, fits, placed)
 
     def _without_unseen_times(self, posts: pa.Table) -> pa.Table:
         if not len(self.days):

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from microtopics.inference import facets, kernels, weights
+from microtopics.inference import facets, weights
+from microtopics.inference.algorithms import Algorithm, algorithm_of
 from microtopics.inference.documents import Documents
 from microtopics.inference.model import TopicModel
 
-_SWEEPS = {"collapsed": 4, "mean_field": 20}
 # A topic's count of a term includes that very use of it. Softened weights let the document have its say.
 _TEMPERING = np.float32(0.85)
 _CELLS_AT_ONCE = 2_000_000
@@ -24,9 +24,9 @@ class Statistics(NamedTuple):
     sizes: np.ndarray  # K: documents
 
     @staticmethod
-    def of(documents: sparse.csr_array, members: sparse.csr_array) -> "Statistics":
+    def of(documents: Documents, members: sparse.csr_array) -> "Statistics":
         """From each document's share in each topic."""
-        return Statistics((documents.T @ members).toarray(order="C"), members.sum(axis=0, dtype=np.float64))
+        return Statistics(documents.sums(members), members.sum(axis=0, dtype=np.float64))
 
     def plus(self, other: "Statistics") -> "Statistics":
         return Statistics(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
@@ -50,52 +50,52 @@ class Statistics(NamedTuple):
 class LocalStep(NamedTuple):
     """All that a partition needs of the model."""
 
-    kind: str
+    algorithm: Algorithm
     vocabulary: pa.Array
-    table: np.ndarray  # V x K: log weights for the single step, else weights
-    prior: np.ndarray  # K: log shares for the single step, else alpha
+    table: np.ndarray  # V x K: log weights for one topic, else weights
+    prior: np.ndarray  # K: log shares for one topic, else alpha
+    meaning: slice  # its rows
     hidden_share: float = 0.0
 
     @staticmethod
     def of(model: TopicModel, hidden_share: float = 0.0) -> "LocalStep":
-        kind = model.settings.local_step
-        if kind == "single":
+        algorithm, meaning = algorithm_of(model.settings), model.rows(facets.MEANING)
+        if algorithm.has_one_topic:
             table, prior = weights.evidence(model), np.log(weights.shares(model))
         else:
-            table, prior = weights.fold(model), model.alpha
-            if model.settings.weigh_terms:
-                np.exp(_TEMPERING * np.log(table, out=table), out=table)  # vectorised, unlike `**`
-        return LocalStep(kind, model.vocabulary, table, prior.astype(np.float32), hidden_share)
+            table, prior = weights.fold(model, algorithm.is_mean_field), model.alpha
+            table[meaning] = 1  # a mixture is of terms; its vector follows them
+            powers = weights.earned(model.vocabulary, model.weights).clip(max=1)[:, None]
+            powers *= _TEMPERING if model.settings.weigh_terms else 1
+            if (powers != 1).any():
+                np.exp(powers * np.log(table, out=table), out=table)  # vectorised, unlike `**`
+        return LocalStep(algorithm, model.vocabulary, table, prior.astype(np.float32), meaning, hidden_share)
 
     def run(self, blocks: Iterable[Documents]) -> Statistics:
         return self.tally(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
 
-    def tally(self, blocks: Iterable[sparse.csr_array]) -> Statistics:
+    def tally(self, blocks: Iterable[Documents]) -> Statistics:
         counts, sizes = np.zeros_like(self.table), np.zeros(len(self.prior))
         at_once = _CELLS_AT_ONCE // len(sizes)
         for block in blocks:
-            for first in range(0, block.shape[0], at_once):
-                mixtures = self.place(block[first : first + at_once], counts)
-                sizes += (mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)).sum(axis=0, dtype=float)
+            for first in range(0, len(block.hashes), at_once):
+                part = block.take(slice(first, first + at_once))
+                shares = self.place(part, counts)
+                shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+                counts[self.meaning] += part.vectors.T @ shares
+                sizes += shares.sum(axis=0, dtype=float)
         return Statistics(counts, sizes)
 
-    def place(self, documents: sparse.csr_array, counts: np.ndarray | None = None) -> np.ndarray:
+    def place(self, documents: Documents, counts: np.ndarray | None = None) -> np.ndarray:
         """Each document's mass by topic. Its terms are added to `counts`."""
-        arrays, counts = csr_arrays(documents), self.table[:0].copy() if counts is None else counts
-        if self.kind == "single":
-            return kernels.place_documents(*arrays, self.table, self.prior, counts)
-        sweeps, collapsed = _SWEEPS[self.kind], self.kind == "collapsed"
-        return kernels.mix_documents(*arrays, self.table, self.prior, sweeps, collapsed, counts)
+        prior = self.prior
+        if self.algorithm.has_one_topic:
+            prior = prior + documents.vectors @ self.table[self.meaning]
+        return self.algorithm.place(documents.counts, self.table, prior, self.table[:0] if counts is None else counts)
 
 
-def csr_arrays(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """In the one set of types that the kernels are compiled for."""
-    indptr, indices = (np.require(part, np.int32, ["C", "W"]) for part in (matrix.indptr, matrix.indices))
-    return indptr, indices, np.require(matrix.data, np.float32, ["C", "W"])
-
-
-def hide_words(documents: Documents, share: float) -> tuple[sparse.csr_array, tuple[np.ndarray, np.ndarray]]:
-    """The counts with one word held out of a share of the documents; then those documents and words."""
+def hide_words(documents: Documents, share: float) -> tuple[Documents, tuple[np.ndarray, np.ndarray]]:
+    """The documents with one word held out of a share of them; then those documents and words."""
     counts = documents.counts.copy()
     is_word = facets.within(documents.keys, facets.SOCIAL + facets.AUXILIARY)
     words = np.flatnonzero(is_word[counts.indices] & (counts.data >= 1))
@@ -104,4 +104,4 @@ def hide_words(documents: Documents, share: float) -> tuple[sparse.csr_array, tu
     offsets = documents.draws(0, _CHOOSING)[chosen] * np.diff(bounds)[chosen]
     hidden = words[bounds[chosen] + offsets.astype(int)]
     counts.data[hidden] -= 1
-    return counts, (chosen, counts.indices[hidden])
+    return documents._replace(counts=counts), (chosen, counts.indices[hidden])

@@ -1,15 +1,20 @@
 """The one-topic mixture on a sample: Gibbs sweeps that place documents, and merges of clusters that are alike."""
 
+from collections.abc import Mapping
+
 import numpy as np
-import pyarrow as pa
 from scipy import sparse, special
 
-from microtopics.inference import facets, kernels, weights
-from microtopics.inference.local_step import csr_arrays
+from microtopics.inference import facets, kernels
+from microtopics.inference.algorithms import background
+from microtopics.inference.catalogue import FACETS, VECTORS
+from microtopics.inference.documents import Documents, joined
+from microtopics.inference.weights import earned, strengths
 
 _HEAT = 0.7
 _KEPT_PER_STAGE = 0.7
 _SURELY_ALIKE = 0.65
+_CONCENTRATION_PER_TERM = 3  # a cosine varies over clusters a third as much as a term's log likelihood
 _PROBED = 15_000  # documents that judge clusters
 ALIKE = 0.48  # clusters whose scores correlate more than this are one topic
 
@@ -19,29 +24,31 @@ class Mixture:
 
     def __init__(
         self,
-        documents: sparse.csr_array,
-        vocabulary: pa.Array,
+        documents: Documents,
         random: np.random.Generator,
         weigh_terms: bool = True,
+        weights: Mapping[str, float] | None = None,
         known: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> None:
-        self.documents, self.vocabulary = documents, vocabulary
-        self._random, self._weigh_terms = random, weigh_terms
-        nothing: tuple[np.ndarray, np.ndarray] = np.zeros((len(vocabulary), 0), np.float32), np.zeros(0)
+        self.documents, self._random = documents, random
+        self._weigh_terms, self._weights = weigh_terms, weights or {}
+        nothing: tuple[np.ndarray, np.ndarray] = np.zeros((len(documents.keys), 0), np.float32), np.zeros(0)
         self._known_counts, self._known_sizes = known or nothing
         self.settled = len(self._known_sizes)
-        self._spans = facets.spans(vocabulary)
+        self._spans, self._meaning = facets.spans(documents.keys), documents.meaning
+        self._concentration = VECTORS.strength * self._weights.get(facets.MEANING, 1) * (facets.MEANING in self._spans)
         lengths = [rows.stop - rows.start for rows in self._spans.values()]
         self._facet_of = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        sums = documents.sum(axis=0) + self._known_counts.sum(axis=1)
-        self._rarity = 1 / np.concatenate([weights.background(sums[rows]) for rows in self._spans.values()])
-        trusts = [weights.trust(facet, sums[rows].sum()) for facet, rows in self._spans.items()]
+        sums = documents.counts.sum(axis=0) + self._known_counts.sum(axis=1)
+        sums[self._meaning] = 0
+        self._rarity = 1 / np.concatenate([background(sums[rows]) for rows in self._spans.values()])
+        trusts = [FACETS[letter].trust.for_total(sums[rows].sum()) for letter, rows in self._spans.items()]
         self._smoothing, self._background, _ = np.array(trusts, np.float32).T.copy()
-        self.strengths = weights.strengths(vocabulary, sums[:, None].astype(np.float32), weigh_terms)
+        self.strengths = strengths(documents.keys, sums[:, None].astype(np.float32), weigh_terms, self._weights)
 
     def grow(self, count: int, sweeps: int) -> None:
         """Seed `count` new clusters with the first documents, and let all documents find their place."""
-        clusters = np.full(self.documents.shape[0], -1)
+        clusters = np.full(len(self.documents.hashes), -1)
         clusters[:count] = self.settled + np.arange(count)
         self.assign(clusters)
         for sweep in range(sweeps):
@@ -49,11 +56,11 @@ class Mixture:
             if sweep % 3 == 2:
                 self._reweigh()
 
-    def merge(self, least: int, alike: float = -np.inf, probes: sparse.csr_array | None = None) -> None:
+    def merge(self, least: int, alike: float = -np.inf, probes: Documents | None = None) -> None:
         """Merge in stages, with sweeps between, until `least` clusters are left or no two are `alike`."""
         while (count := len(self.sizes)) > least:
             goal = max(least, self.settled + int((count - self.settled) * _KEPT_PER_STAGE))
-            merged = _link(self.similarity(probes), self.totals.sum(axis=0), goal, alike, self.settled)
+            merged = _link(self.similarity(probes), self._masses(), goal, alike, self.settled)
             if merged.max() + 1 == count:
                 return
             self.assign(merged[self.clusters])
@@ -62,21 +69,21 @@ class Mixture:
     def simplify(self) -> None:
         """Merge for as long as documents, each left out in turn, are predicted no worse."""
         while len(self.sizes) > 1:
-            before, clusters, strengths = self._likelihood(), self.clusters, self.strengths
+            before, clusters, weighed = self._likelihood(), self.clusters, self.strengths
             self.merge(int(len(self.sizes) * _KEPT_PER_STAGE))
             if self._likelihood() < before:
                 self.assign(clusters)
-                self.strengths = strengths
+                self.strengths = weighed
                 return
 
     def revive(self) -> None:
         """Give each cluster that no document would choose a part of the largest: those with one of its terms."""
         documents, clusters = self.documents, self.clusters
-        probed, is_content = clusters[:_PROBED], facets.within(self.vocabulary, facets.CONTENT)
-        scores = self.scores(documents[:_PROBED], np.full(len(probed), -1)) + np.log(self.sizes + 0.1)
+        probed, is_content = clusters[:_PROBED], facets.within(documents.keys, facets.CONTENT)
+        scores = self.scores(documents.take(slice(_PROBED)), np.full(len(probed), -1)) + np.log(self.sizes + 0.1)
         for idle in np.setdiff1d(probed, scores.argmax(axis=1)):
             members = np.flatnonzero(clusters == np.bincount(clusters).argmax())
-            has = documents[members] > 0
+            has = documents.counts[members] > 0
             unevenness = abs(has.sum(axis=0) * is_content - len(members) / 2)
             if unevenness.min() < len(members) / 2:
                 clusters[members[has[:, [unevenness.argmin()]].nonzero()[0]]] = idle
@@ -95,29 +102,30 @@ class Mixture:
     def assign(self, clusters: np.ndarray) -> None:
         self.clusters = clusters.astype(np.int32)
         members = membership(clusters, max(self.settled, clusters.max() + 1))
-        self.counts = (self.documents.T @ members).toarray(order="C")
+        self.counts = self.documents.sums(members)
         self.sizes = members.sum(axis=0)
         self.counts[:, : self.settled] += self._known_counts
         self.sizes[: self.settled] += self._known_sizes
         self.totals = np.array([self.counts[rows].sum(axis=0) for rows in self._spans.values()])
+        self.totals[self._facet_of[self._meaning]] = 0
 
-    def scores(self, documents: sparse.csr_array, clusters: np.ndarray) -> np.ndarray:
+    def scores(self, documents: Documents, clusters: np.ndarray) -> np.ndarray:
         """Log likelihood ratios in every cluster, with each document left out of its own."""
         scores = np.empty((len(clusters), len(self.sizes)), np.float32)
         self._run(documents, clusters.astype(np.int32), 0.0, scores)
         return scores
 
-    def similarity(self, probes: sparse.csr_array | None = None) -> np.ndarray:
+    def similarity(self, probes: Documents | None = None) -> np.ndarray:
         """The correlation of clusters' scores: two are alike if the same documents suit them.
 
         `probes` stand in for the documents of the settled clusters.
         """
-        documents, clusters = self.documents[:_PROBED], self.clusters[:_PROBED]
+        documents, clusters = self.documents.take(slice(_PROBED)), self.clusters[:_PROBED]
         placed = len(clusters)
         if probes is not None:
-            documents = sparse.vstack([documents, probes], "csr")
-            clusters = np.append(clusters, np.full(probes.shape[0], -1))
-        scores = self.scores(documents, clusters) / np.sqrt(np.maximum(documents @ self.strengths, 1))[:, None]
+            documents = joined([documents, probes])
+            clusters = np.append(clusters, np.full(len(probes.hashes), -1))
+        scores = self.scores(documents, clusters) / np.sqrt(np.maximum(self.lengths(documents), 1))[:, None]
         # A cluster suits its own document at least as well as others do, even if that was all it had.
         scores[np.arange(placed), clusters[:placed]] = scores[:placed].max(axis=1)
         scores -= scores.mean(axis=1, keepdims=True)
@@ -125,22 +133,38 @@ class Mixture:
         scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-9)
         return (scores.T @ scores).astype(np.float64)
 
+    def lengths(self, documents: Documents) -> np.ndarray:
+        """What each document's evidence amounts to, in terms."""
+        return documents.counts @ self.strengths + self._concentration / _CONCENTRATION_PER_TERM
+
+    def _masses(self) -> np.ndarray:
+        return self.totals.sum(axis=0) + self.sizes * self._concentration / _CONCENTRATION_PER_TERM
+
     def _likelihood(self) -> float:
-        weighed, self.strengths = self.strengths, np.ones_like(self.strengths)
-        scores = self.scores(self.documents[:_PROBED], self.clusters[:_PROBED])
+        weighed, self.strengths = self.strengths, earned(self.documents.keys, self._weights).clip(max=1)
+        scores = self.scores(self.documents.take(slice(_PROBED)), self.clusters[:_PROBED])
         self.strengths = weighed
         return float(special.logsumexp(scores, axis=1, b=self.sizes / self.sizes.sum()).sum(dtype=np.float64))
 
     def _reweigh(self) -> None:
-        self.strengths = weights.strengths(self.vocabulary, self.counts, self._weigh_terms)
+        self.strengths = strengths(self.documents.keys, self.counts, self._weigh_terms, self._weights)
 
     def _sweep(self, heat: float) -> None:
         self._run(self.documents, self.clusters, heat, np.empty((0, 0), np.float32))
 
-    def _run(self, documents: sparse.csr_array, clusters: np.ndarray, heat: float, scores: np.ndarray) -> None:
+    def _run(self, documents: Documents, clusters: np.ndarray, heat: float, scores: np.ndarray) -> None:
         terms, priors = (self._facet_of, self._rarity, self.strengths), (self._smoothing, self._background)
         tallies, draws = (self.counts, self.totals, self.sizes), self._random.random(len(clusters))
-        kernels.reassign(csr_arrays(documents), terms, priors, tallies, clusters, heat, draws, scores)
+        sums = self.counts[self._meaning if self._concentration else slice(0)]
+        meaning = (
+            np.require(documents.vectors, np.float32, ["C", "W"]),
+            sums,
+            float(self._concentration),
+            float(VECTORS.smoothing),
+        )
+        kernels.reassign(
+            kernels.csr_arrays(documents.counts), terms, priors, tallies, meaning, clusters, heat, draws, scores
+        )
 
 
 def membership(clusters: np.ndarray, count: int) -> sparse.csr_array:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from microtopics.inference import facets
 from microtopics.inference.settings import ModelSettings
+from microtopics.meaning.space import Space
 
 # LDAvis's lambda: 1 ranks terms by weight, 0 by lift.
 _RELEVANCE = 0.6
@@ -33,6 +34,7 @@ class Round(NamedTuple):
     seconds: float
     bytes_sent: int
     bytes_received: int
+    rho: float = 1.0  # how far the model moved towards the round's batch
 
 
 class History(NamedTuple):
@@ -54,13 +56,15 @@ class TopicModel:
 
     settings: ModelSettings
     vocabulary: pa.Array  # V sorted keys, see facets.py
-    counts: np.ndarray  # V x K: the paper's lambda, less its prior
+    counts: np.ndarray  # V x K: the paper's lambda, less its prior; for meaning, sums of vectors
     sizes: np.ndarray  # K: documents
     borrowed: np.ndarray  # K: posts' own words that came from the auxiliary facet
     alpha: np.ndarray  # K
     topic_ids: np.ndarray
     first_run: np.ndarray
     next_id: int  # above every id ever given
+    weights: dict[str, float] = field(default_factory=dict)  # what each facet earned, by its letter; 1 if absent
+    space: Space | None = None  # where the vectors of the meaning facet come from
     history: History = field(default_factory=History)
     metadata: dict[str, Any] = field(default_factory=dict)
 
@@ -119,9 +123,12 @@ class TopicModel:
 
     def without_terms(self, terms: Iterable[str]) -> "TopicModel":
         """The model with no trace of these terms, entities or authors, in any facet."""
-        gone = facets.rows_of(facets.terms_of(self.vocabulary), pa.array(list(terms), pa.string())) >= 0
-        stays = ~gone | facets.within(self.vocabulary, facets.TIME)
-        return replace(self, vocabulary=self.vocabulary.filter(stays), counts=self.counts[stays])
+        gone = pa.array(list(terms), pa.string())
+        stays = (facets.rows_of(facets.terms_of(self.vocabulary), gone) < 0) | facets.within(
+            self.vocabulary, facets.AXES
+        )
+        space = self.space and self.space.without_terms(gone)
+        return replace(self, vocabulary=self.vocabulary.filter(stays), counts=self.counts[stays], space=space)
 
 
 def profiles(counts: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Settings of the topic model."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from microtopics.settings import Settings
 
@@ -22,10 +23,17 @@ class ModelSettings(Settings):
     start: Literal["merged", "random"] = "merged"
     """`merged` finds more clusters than topics and merges the most alike."""
 
+    encoder: str = Field("auto", min_length=1)
+    """The sentence encoder: a Hugging Face name, a folder, or `none`. `auto` follows the input."""
+    embedded_posts: int = Field(50_000, ge=100)
+    """The most distinct posts that a run embeds. Past that it embeds a sample, and predicts all vectors from terms."""
+
+    earn_weights: bool = True
+    """Let each facet count for what it tells about the content of this corpus."""
     weigh_terms: bool = True
     """Let a term count for as much as it tells about the topic, and hashtags for more."""
-    hashtag_weight: float = Field(0.0, ge=0, le=10)
-    """What a term brought by a hashtag counts for, against one that was written."""
+    hashtag_weight: Annotated[float, Field(ge=0, le=10)] | Literal["auto"] = "auto"
+    """What a term brought by a hashtag counts for, against one that was written. `auto` lets it earn that."""
     auxiliary: bool = True
     """Use the terms of linked pages."""
     entity_types: tuple[EntityType, ...] = ("person", "organization", "location")
@@ -50,8 +58,17 @@ class ModelSettings(Settings):
     """See `rate_delay`."""
     sample_size: int = Field(150_000, ge=100, le=5_000_000)
     """The most documents that the driver holds for the start."""
+    batches: Annotated[int, Field(ge=1, le=10_000)] | Literal["auto"] = "auto"
+    """How many minibatches the documents form; each round reads one. `auto` makes one for every million posts."""
     rounds: int = Field(3, ge=1, le=1000)
-    """The most rounds over all documents. Training stops sooner when held-out words gain no more."""
+    """The most passes over all documents. Training stops sooner when held-out words gain no more."""
 
     decay: float = Field(0.0, ge=0, lt=1)
     """The share of its counts that a topic forgets on each refresh that gives it new posts."""
+
+    @field_validator("encoder")
+    @classmethod
+    def _in_full(cls, encoder: str) -> str:
+        """A store remembers the folder, and its next run may start elsewhere."""
+        folder = Path(encoder).expanduser()
+        return str(folder.absolute()) if encoder not in ("auto", "none") and folder.is_dir() else encoder

@@ -1,47 +1,63 @@
 """The first topics, from a sample on the driver."""
 
+from collections.abc import Mapping
+
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
 from microtopics.inference import facets, mixture
-from microtopics.inference.documents import damped
+from microtopics.inference.algorithms import algorithm_of
+from microtopics.inference.documents import Documents, damped
+from microtopics.inference.earning import earn_weights
 from microtopics.inference.mixture import Mixture, membership
+from microtopics.inference.neighbours import MOST_NEIGHBOURS, smoothed
 from microtopics.inference.settings import MOST_AUTO_TOPICS, ModelSettings
 
 _SWEEPS = 12
 _SMALLEST_TOPIC, _LEAST_SHARE = 2, 0.001  # when the number of topics is open
-_MOST_ENTRIES = {"single": 2_000_000, "collapsed": 1_000_000, "mean_field": 1_000_000}
 _SURPLUS, _MOST_SURPLUS, _FEWEST_CLUSTERS = 4, 200, 60
 
 
-def first_members(sample: sparse.csr_array, vocabulary: pa.Array, settings: ModelSettings) -> sparse.csr_array:
-    """Documents x topics: the topic of each document that the start has placed."""
-    random = np.random.default_rng(settings.seed)
-    order = random.permutation(sample.shape[0])
-    affordable = np.searchsorted(np.cumsum(np.diff(sample.indptr)[order]), _MOST_ENTRIES[settings.local_step])
+def first_members(sample: Documents, settings: ModelSettings) -> tuple[sparse.csr_array, dict[str, float]]:
+    """Documents x topics, with the topic of each document that the start has placed; and the facets' weights."""
+    random, size = np.random.default_rng(settings.seed), len(sample.hashes)
+    order = random.permutation(size)
+    documents = with_one_topic(sample.take(order), settings)
+    weights = earn_weights(documents, settings, random)
+    documents = as_words(documents, weights)
+    affordable = np.searchsorted(documents.counts.indptr[1:], algorithm_of(settings).start_entries)
     order = order[: max(affordable, MOST_AUTO_TOPICS if settings.topics == "auto" else settings.topics)]
-    documents = sample[order] if settings.local_step == "single" else damped(sample[order])
-    documents = documents @ one_row_per_word(vocabulary)
-    frequencies = np.bincount(documents.indices, minlength=len(vocabulary))
-    used = np.flatnonzero(frequencies >= min(1 if len(order) == sample.shape[0] else 2, frequencies.max()))
-    found = Mixture(documents[:, used].sorted_indices(), vocabulary.take(used), random, settings.weigh_terms)
+    documents = documents.take(slice(len(order)))
+    frequencies = np.bincount(documents.counts.indices, minlength=len(documents.keys))
+    documents = documents.with_keys(frequencies >= min(1 if len(order) == size else 2, frequencies.max()))
+    count = _first_count(len(order), settings)
+    if weights.get(facets.MEANING):
+        neighbours = min(MOST_NEIGHBOURS, len(order) // count - 1)
+        documents = documents._replace(vectors=smoothed(documents.vectors, max(neighbours, 0)))
+    found = Mixture(documents, random, settings.weigh_terms, weights)
     if settings.topics == "auto":
-        found.grow(surplus_for(len(order)), _SWEEPS)
+        found.grow(count, _SWEEPS)
         found.merge(MOST_AUTO_TOPICS)
         found.merge(1, mixture.ALIKE)
         found.simplify()
         found.keep(found.sizes >= min(max(_SMALLEST_TOPIC, _LEAST_SHARE * len(order)), np.median(found.sizes)))
     elif settings.start == "merged":
-        count = max(_FEWEST_CLUSTERS, min(_SURPLUS * settings.topics, settings.topics + _MOST_SURPLUS))
-        found.grow(min(count, len(order)), _SWEEPS)
+        found.grow(count, _SWEEPS)
         found.merge(settings.topics)
         found.revive()
     else:
-        found.grow(settings.topics, 3 * _SWEEPS if settings.local_step == "single" else 0)
-    clusters = np.full(sample.shape[0], -1)
+        found.grow(count, 3 * _SWEEPS if algorithm_of(settings).has_one_topic else 0)
+    clusters = np.full(size, -1)
     clusters[order] = found.clusters
-    return membership(clusters, len(found.sizes))
+    return membership(clusters, len(found.sizes)), weights
+
+
+def _first_count(documents: int, settings: ModelSettings) -> int:
+    if settings.topics == "auto":
+        return surplus_for(documents)
+    if settings.start == "random":
+        return settings.topics
+    return min(documents, max(_FEWEST_CLUSTERS, min(_SURPLUS * settings.topics, settings.topics + _MOST_SURPLUS)))
 
 
 def surplus_for(documents: int) -> int:
@@ -49,9 +65,26 @@ def surplus_for(documents: int) -> int:
     return int(min(documents, 5 * documents**0.5, 300))
 
 
-def one_row_per_word(vocabulary: pa.Array) -> sparse.csr_array:
-    """V x V: moves the words of pages to the rows of the same words in posts, so that the two can meet."""
-    social, auxiliary = facets.twins(vocabulary)
-    targets = np.arange(len(vocabulary))
-    targets[auxiliary] = social
-    return membership(targets, len(vocabulary))
+def with_one_topic(documents: Documents, settings: ModelSettings) -> Documents:
+    """The documents as clusters read them. Those of mixtures are not damped yet."""
+    return documents if algorithm_of(settings).has_one_topic else documents._replace(counts=damped(documents.counts))
+
+
+def as_words(documents: Documents, weights: Mapping[str, float]) -> Documents:
+    return documents._replace(counts=documents.counts @ one_row_per_word(documents, weights))
+
+
+def one_row_per_word(documents: Documents, weights: Mapping[str, float]) -> sparse.csr_array:
+    """V x V: moves the words of pages and hashtags to the rows of the same words in posts, so that they can meet.
+
+    They arrive at their facet's weight. A facet without weight is left out.
+    """
+    size = len(documents.keys)
+    targets, factors = np.arange(size), np.ones(size, np.float32)
+    for letter, rows in facets.spans(documents.keys).items():
+        factors[rows] = weights.get(letter, 1) > 0
+    for letter in (facets.AUXILIARY, facets.CHATTER):
+        social, others = facets.twins(documents.keys, letter)
+        targets[others], factors[others] = social, weights.get(letter, 1)
+    used = np.flatnonzero(factors)
+    return sparse.csr_array((factors[used], (used, targets[used])), (size, size))

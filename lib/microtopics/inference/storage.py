@@ -13,9 +13,11 @@ from microtopics import files
 from microtopics.errors import UserError
 from microtopics.inference.model import History, Round, TopicModel
 from microtopics.inference.settings import ModelSettings
+from microtopics.meaning.space import Space
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _ARRAYS = ("sizes", "borrowed", "alpha", "topic_ids", "first_run")
+_SPACE_ARRAYS = ("mean", "axes", "term_vectors")
 
 
 def save_model(model: TopicModel, location: files.Location) -> None:
@@ -25,12 +27,16 @@ def save_model(model: TopicModel, location: files.Location) -> None:
         "settings": model.settings.model_dump(mode="json"),
         "vocabulary": model.vocabulary.to_pylist(),
         "next_id": model.next_id,
+        "weights": model.weights,
         "history": model.history._asdict(),
         "metadata": model.metadata,
     }
     filled = model.counts != 0
     arrays = {name: getattr(model, name) for name in _ARRAYS}
     arrays |= {"filled": np.packbits(filled), "counts": model.counts[filled]}
+    if space := model.space:
+        header["space"] = {"encoder": space.encoder, "digest": space.digest, "terms": space.terms.to_pylist()}
+        arrays |= {name: getattr(space, name) for name in _SPACE_ARRAYS}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("model.json", json.dumps(header))
@@ -63,7 +69,11 @@ def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:
     counts = np.zeros((len(header["vocabulary"]), len(array("topic_ids"))), np.float32)
     counts[np.unpackbits(array("filled"), count=counts.size).view(bool).reshape(counts.shape)] = array("counts")
     history = History(**header["history"])
+    if space := header.get("space"):
+        space |= {name: array(name) for name in _SPACE_ARRAYS} | {"terms": pa.array(space["terms"], pa.string())}
     return TopicModel(
+        weights=header.get("weights", {}),  # version 1 has neither
+        space=space and Space(**space),
         settings=ModelSettings(**header["settings"]),
         vocabulary=pa.array(header["vocabulary"], pa.string()),
         counts=counts,

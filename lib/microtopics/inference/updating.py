@@ -8,13 +8,13 @@ from scipy import sparse
 
 from microtopics.inference import facets
 from microtopics.inference.corpus import Corpus
-from microtopics.inference.documents import damped
+from microtopics.inference.documents import Documents
 from microtopics.inference.global_step import blend
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.mixture import ALIKE, Mixture, membership
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.start import one_row_per_word, surplus_for
+from microtopics.inference.start import as_words, one_row_per_word, surplus_for, with_one_topic
 from microtopics.inference.training import draw_sample
 from microtopics.inference.vocabulary import MOST_CELLS, choose_vocabulary
 from microtopics.progress import Progress, silent
@@ -35,7 +35,7 @@ def update(
     arrived = choose_vocabulary(survey, settings, keep_rare=False)
     model = _over(model, pa.concat_arrays([model.vocabulary, arrived]).unique().sort())
     progress("Looking for new topics", 0.3)
-    sample = draw_sample(corpus, survey, model.vocabulary, settings).counts
+    sample = draw_sample(corpus, survey, model.vocabulary, settings)
     members = _place(model, sample, survey.documents, np.random.default_rng([settings.seed, run]))
     model = _with_topics(model, members.shape[1], run)
     progress("Adding the new posts", 0.7)
@@ -46,21 +46,20 @@ def update(
     return _within_bounds(blend(model, statistics, keep, 1))
 
 
-def _place(model: TopicModel, sample: sparse.csr_array, arrived: int, random: np.random.Generator) -> sparse.csr_array:
+def _place(model: TopicModel, sample: Documents, arrived: int, random: np.random.Generator) -> sparse.csr_array:
     """Documents x topics, with a further topic for each burst."""
-    order = random.permutation(sample.shape[0])[:_MOST_EXAMINED]
-    words = one_row_per_word(model.vocabulary)
-    documents = (sample[order] if model.settings.local_step == "single" else damped(sample[order])) @ words
-    known = words.T @ model.counts
+    order = random.permutation(len(sample.hashes))[:_MOST_EXAMINED]
+    documents = as_words(with_one_topic(sample.take(order), model.settings), model.weights)
+    known = one_row_per_word(sample, model.weights).T @ model.counts
 
     def over(rows: np.ndarray) -> Mixture:
-        chosen, vocabulary = documents[:, rows].sorted_indices(), model.vocabulary.take(rows)
-        return Mixture(chosen, vocabulary, random, model.settings.weigh_terms, (known[rows], model.sizes))
+        chosen = documents.with_keys(rows)
+        return Mixture(chosen, random, model.settings.weigh_terms, model.weights, (known[rows], model.sizes))
 
     # Content alone finds bursts: every new post is unlike the old ones in its date.
-    content = np.flatnonzero(facets.within(model.vocabulary, facets.CONTENT))
-    clusters = np.full(sample.shape[0], -1)
-    if not documents[:, content].nnz:
+    content = facets.within(model.vocabulary, facets.CONTENT + facets.MEANING)
+    clusters = np.full(len(sample.hashes), -1)
+    if not content[documents.counts.indices].any():
         return membership(clusters, model.topic_count)
     found, room = over(content), max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
     found.grow(min(room, len(order) // _SMALLEST_BURST, surplus_for(len(order)) // 4), sweeps=9)
@@ -68,7 +67,7 @@ def _place(model: TopicModel, sample: sparse.csr_array, arrived: int, random: np
     share = min(_SHARE_OF_NEW, _SHARE_OF_TOPIC * np.median(model.sizes) / arrived)
     while not (stays := _old_or_burst(found, max(_SMALLEST_BURST, share * len(order)))).all():
         found.keep(stays)
-    settled = over(np.arange(len(model.vocabulary)))
+    settled = over(np.ones(len(model.vocabulary), bool))
     settled.assign(found.clusters)
     settled.settle()
     clusters[order] = settled.clusters
@@ -79,25 +78,25 @@ def _old_or_burst(found: Mixture, smallest: float) -> np.ndarray:
     """True for the old topics, and for the large clusters that no old topic explains."""
     scores = found.scores(found.documents, found.clusters)
     gains = scores[np.arange(len(scores)), found.clusters] - scores[:, : found.settled].max(axis=1)
-    needed = _LEAST_NOVELTY * (found.documents @ found.strengths)
+    needed = _LEAST_NOVELTY * found.lengths(found.documents)
     stays = (found.sizes >= smallest) & (np.bincount(found.clusters, gains - needed, len(found.sizes)) > 0)
     stays[: found.settled] = True
     return stays
 
 
-def _probes(
-    counts: np.ndarray, sizes: np.ndarray, like: sparse.csr_array, random: np.random.Generator
-) -> sparse.csr_array:
+def _probes(counts: np.ndarray, sizes: np.ndarray, like: Documents, random: np.random.Generator) -> Documents:
     """Documents drawn from the old topics, whose own documents are not at hand."""
-    length = max(1, like.nnz // like.shape[0])
+    length = max(1, like.counts.nnz // len(like.hashes))
     wanted = np.ceil(min(_PROBES, sizes.sum()) * sizes / max(sizes.sum(), 1e-9)).astype(int)
-    ladders = np.cumsum(counts.T, axis=1, dtype=np.float64)
+    vectors = np.repeat((counts[like.meaning] / sizes.clip(1)).T, wanted, axis=0).astype(np.float32)
+    ladders = np.cumsum(counts.T * facets.within(like.keys, facets.CONTENT), axis=1, dtype=np.float64)
     drawn = [
         ladder.searchsorted(ladder[-1] * random.random(n * length)) for ladder, n in zip(ladders, wanted, strict=True)
     ]
     terms = np.concatenate(drawn)
     starts = np.arange(0, len(terms) + 1, length)
-    return sparse.csr_array((np.ones(len(terms), np.float32), terms, starts), (len(starts) - 1, len(counts)))
+    probes = sparse.csr_array((np.ones(len(terms), np.float32), terms, starts), (len(vectors), len(counts)))
+    return Documents(like.keys, probes, np.zeros(len(vectors), np.uint64), vectors)
 
 
 def _over(model: TopicModel, vocabulary: pa.Array) -> TopicModel:
@@ -122,7 +121,7 @@ def _with_topics(model: TopicModel, count: int, run: int) -> TopicModel:
 
 def _within_bounds(model: TopicModel) -> TopicModel:
     """Past `max_terms`, the rarest terms make way."""
-    stays = facets.within(model.vocabulary, facets.TIME)
+    stays = facets.within(model.vocabulary, facets.AXES)
     terms = np.flatnonzero(~stays)
     stays[terms[np.argsort(-model.counts.sum(axis=1)[terms].round(2), kind="stable")[: model.settings.max_terms]]] = (
         True

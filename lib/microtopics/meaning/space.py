@@ -78,7 +78,9 @@ def packed(embeddings: np.ndarray) -> pa.Array:
     return pa.array([row.tobytes() if row.any() else None for row in halves], pa.binary())
 
 
-def unpacked(column: pa.ChunkedArray, width: int) -> np.ndarray:
+def unpacked(column: pa.ChunkedArray, width: int | None = None) -> np.ndarray:
+    """Without `width`, the first row tells it."""
+    width = width or len(column[0].as_py()) // np.dtype(np.float16).itemsize
     embeddings = np.zeros((len(column), width), np.float32)
     content = b"".join(column.drop_null().to_pylist())
     embeddings[column.is_valid().to_numpy()] = np.frombuffer(content, np.float16).reshape(-1, width)
@@ -95,7 +97,7 @@ def _uses(posts: pa.Table, terms: pa.Array) -> sparse.csr_array:
     rows, columns = entries("terms")
     if "page_terms" in posts.column_names:
         page_rows, page_columns = entries("page_terms")
-        needed = np.bincount(rows, minlength=len(posts))[page_rows] < FEWEST_OWN_TERMS
+        needed = pc.list_value_length(posts["terms"]).to_numpy()[page_rows] < FEWEST_OWN_TERMS
         rows, columns = np.append(rows, page_rows[needed]), np.append(columns, page_columns[needed])
     known = columns >= 0
     uses = sparse.csr_array((np.ones(known.sum(), np.float32), (rows[known], columns[known])), (len(posts), len(terms)))

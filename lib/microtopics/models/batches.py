@@ -1,10 +1,13 @@
 """Enriched posts on their way into Python, a whole document at a time."""
 
+import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
-from microtopics.inference.documents import SEPARATOR
+from microtopics.meaning.space import Space
 from microtopics.session import parallelism
 
+_SEPARATOR = "\x1f"  # terms travel joined by this, which Spark sends to Python much faster than a list
 THREAD = "CASE WHEN in_thread THEN concat('t', thread_id) END"
 DOCUMENT = {
     "post": "CAST(NULL AS STRING)",
@@ -14,10 +17,10 @@ DOCUMENT = {
 
 
 def joined(column: str) -> str:
-    return f"concat_ws(char({ord(SEPARATOR)}), {column}) AS {column}"
+    return f"concat_ws(char({ord(_SEPARATOR)}), {column}) AS {column}"
 
 
-OWN_COLUMNS = (
+_OWN_COLUMNS = (
     "author",
     "day",
     joined("terms"),
@@ -29,7 +32,22 @@ OWN_COLUMNS = (
 )
 
 
-def side_by_side(posts: DataFrame, spread_by: str) -> DataFrame:
+def own_columns(space: Space | None) -> tuple[str, ...]:
+    """What training and labelling both read of a post."""
+    return _OWN_COLUMNS if space is None or space.predicts else (*_OWN_COLUMNS, "embedding")
+
+
+def received(posts: pa.Table, space: Space | None) -> pa.Table:
+    """The posts with their terms as lists again, and with their `meaning`."""
+    for name in {"terms", "page_terms", "hashtag_terms"}.intersection(posts.column_names):
+        posts = posts.drop_columns(name).append_column(name, pc.split_pattern(posts[name], _SEPARATOR))
+    if space is None:
+        return posts
+    vectors = space.vectors(posts)
+    return posts.append_column("meaning", pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]))
+
+
+def side_by_side(posts: DataFrame, spread_by: str, *order: str) -> DataFrame:
     """Bring the posts of each `document` together."""
     partitions = parallelism(posts.sparkSession)
-    return posts.repartition(partitions, spread_by).sortWithinPartitions("document")
+    return posts.repartition(partitions, spread_by).sortWithinPartitions(*order, "document")

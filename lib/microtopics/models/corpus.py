@@ -5,6 +5,7 @@ from functools import cache, reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -13,38 +14,54 @@ from microtopics.inference import facets
 from microtopics.inference.documents import Documents, pack
 from microtopics.inference.local_step import LocalStep, Statistics
 from microtopics.inference.settings import ModelSettings
-from microtopics.inference.vocabulary import Survey
-from microtopics.models.batches import DOCUMENT, OWN_COLUMNS, joined, side_by_side
+from microtopics.inference.vocabulary import Survey, frequencies_in
+from microtopics.meaning.space import Space
+from microtopics.models.batches import DOCUMENT, joined, own_columns, received, side_by_side
 from microtopics.models.shipping import ship
 from microtopics.session import Hold, parallelism
 
 Batches = Iterable[pa.RecordBatch]
 
 _POSTS_PER_BLOCK = 50_000
+_POSTS_PER_BATCH = 1_000_000  # a round over fewer is mostly the cost of starting it, and of shipping the model
 _FAN_IN = 8  # the most statistics that the driver, or one task, adds up
-_MOST_TIME_KEYS = 50_000  # they do not count against the bound on terms
-_BLOCKS = "content binary, keys array<string>, frequencies array<bigint>"
+_MOST_AXIS_KEYS = 50_000  # they do not count against the bound on terms
+_BLOCKS = "content binary, keys array<string>, frequencies array<bigint>, batch int"
 # Counted beside the terms, so that one job surveys all. They sort before every facet's letter.
 _DOCUMENTS, _ENTRIES = "#documents", "#entries"
 
 
 class SparkCorpus:
-    def __init__(self, enriched: DataFrame, settings: ModelSettings, hold: Hold, exchange: str | None) -> None:
-        def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for posts in whole_groups(batches, "document", _POSTS_PER_BLOCK):
-                yield _block_row(pack(posts, settings))
+    """ENRICHED posts, with `embedding` if the space needs it. `posts` is their number, which sizes the minibatches."""
 
+    def __init__(
+        self,
+        enriched: DataFrame,
+        settings: ModelSettings,
+        hold: Hold,
+        exchange: str | None,
+        space: Space | None = None,
+        posts: int = 0,
+    ) -> None:
+        def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
+            for table in whole_groups(batches, "document", _POSTS_PER_BLOCK):
+                for number in table["batch"].unique().to_pylist():
+                    part = received(table.filter(pc.field("batch") == number), space)
+                    yield _block_row(pack(part, settings), number)
+
+        self.batches = max(1, -(-posts // _POSTS_PER_BATCH)) if settings.batches == "auto" else settings.batches
         document = DOCUMENT[settings.pooling]
-        posts = enriched.selectExpr(
-            *OWN_COLUMNS,
+        rows = enriched.selectExpr(
+            *own_columns(space),
             *([joined("hashtag_terms")] if settings.hashtag_weight else []),
             "in_thread",
             "repeats_words",
             "repeats_pages",
             f"{document} AS document",
             f"xxhash64(coalesce({document}, id)) AS spread",
+            f"CAST(pmod(xxhash64(coalesce({document}, id), {settings.seed}L), {self.batches}) AS INT) AS batch",
         )
-        self._blocks = hold(side_by_side(posts, "spread").mapInArrow(packed, _BLOCKS))
+        self._blocks = hold(side_by_side(rows, "spread", "batch").mapInArrow(packed, _BLOCKS))
         self._exchange = exchange
         # A caller may fit several models on one corpus.
         self.survey, self._whole = cache(self._survey), cache(lambda: _collected(self._blocks))
@@ -54,8 +71,8 @@ class SparkCorpus:
             self._blocks.selectExpr("inline(arrays_zip(keys, frequencies))")
             .groupBy("keys")
             .agg(F.sum("frequencies").alias("frequency"))
-            .orderBy(F.expr(f"keys RLIKE '^[#{facets.TIME}]'").desc(), F.desc("frequency"), "keys")
-            .limit(most_keys + _MOST_TIME_KEYS)
+            .orderBy(F.expr(f"keys RLIKE '^[#{facets.AXES}]'").desc(), F.desc("frequency"), "keys")
+            .limit(most_keys + _MOST_AXIS_KEYS)
             .toArrow()
         )
         keys, frequencies = counted["keys"].combine_chunks(), counted["frequency"].to_numpy()
@@ -74,7 +91,7 @@ class SparkCorpus:
             return self._whole()
         return _collected(self._blocks.select("content").mapInArrow(thinned, "content binary"))
 
-    def run(self, step: LocalStep) -> tuple[Statistics, int, int]:
+    def run(self, step: LocalStep, batch: int | None = None) -> tuple[Statistics, int, int]:
         parcel, bare = ship(step.table, self._exchange), step._replace(table=step.table[:0])
 
         def local(batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -82,16 +99,17 @@ class SparkCorpus:
             yield _row(bare._replace(table=parcel.open()).run(blocks).to_bytes())
 
         tasks = parallelism(self._blocks.sparkSession)
-        parts = self._blocks.select("content").coalesce(tasks).mapInArrow(local, "content binary")
+        blocks = self._blocks if batch is None or self.batches == 1 else self._blocks.where(f"batch = {batch}")
+        parts = blocks.select("content").coalesce(tasks).mapInArrow(local, "content binary")
         while tasks > _FAN_IN:
             tasks = -(-tasks // _FAN_IN)
             parts = parts.repartition(tasks).mapInArrow(_summed, "content binary")
         try:
-            received = parts.toArrow()
+            returned = parts.toArrow()
         finally:
             parcel.discard()
-        total = reduce(Statistics.plus, map(Statistics.from_bytes, _contents(received.to_batches())))
-        return total, step.table.nbytes + step.vocabulary.nbytes, received.nbytes
+        total = reduce(Statistics.plus, map(Statistics.from_bytes, _contents(returned.to_batches())))
+        return total, step.table.nbytes + step.vocabulary.nbytes, returned.nbytes
 
 
 def _collected(blocks: DataFrame) -> list[Documents]:
@@ -112,9 +130,10 @@ def _row(content: bytes) -> pa.RecordBatch:
     return pa.record_batch({"content": pa.array([content], pa.binary())})
 
 
-def _block_row(block: Documents) -> pa.RecordBatch:
-    keys = pa.concat_arrays([pa.array([_DOCUMENTS, _ENTRIES]), block.keys])
-    frequencies = np.bincount(block.counts.indices, minlength=len(block.keys))
+def _block_row(block: Documents, batch: int) -> pa.RecordBatch:
+    keys, frequencies = frequencies_in(block)
+    keys = pa.concat_arrays([pa.array([_DOCUMENTS, _ENTRIES]), keys])
     listed = [keys, pa.array(np.append([len(block.hashes), block.counts.nnz], frequencies))]
     keys, frequencies = (pa.ListArray.from_arrays([0, len(keys)], values) for values in listed)
-    return _row(block.to_bytes()).append_column("keys", keys).append_column("frequencies", frequencies)
+    row = _row(block.to_bytes()).append_column("keys", keys).append_column("frequencies", frequencies)
+    return row.append_column("batch", pa.array([batch], pa.int32()))

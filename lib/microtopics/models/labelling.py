@@ -10,7 +10,7 @@ from microtopics import schemas
 from microtopics.groups import whole_groups
 from microtopics.inference.labels import Labeller
 from microtopics.inference.model import TopicModel
-from microtopics.models.batches import OWN_COLUMNS, THREAD, side_by_side
+from microtopics.models.batches import THREAD, own_columns, received, side_by_side
 from microtopics.models.shipping import ship
 
 _CELLS_AT_ONCE = 3_000_000
@@ -21,9 +21,10 @@ def label_posts(
 ) -> DataFrame:
     """POST_TOPICS for ENRICHED posts; with `vectors`, also `vector`, in the order of `model.topic_ids`.
 
-    The result is lazy: leave the files in `exchange` until it has been computed.
+    They have `embedding` if the model's space needs it. The result is lazy: leave the files in `exchange`
+    until it has been computed.
     """
-    labeller = Labeller.of(model)
+    labeller, space = Labeller.of(model), model.space
     parcel, bare = ship(labeller.evidence, exchange), labeller._replace(evidence=labeller.evidence[:0])
     rows = min(50_000, _CELLS_AT_ONCE // model.topic_count)
 
@@ -31,9 +32,9 @@ def label_posts(
         opened = None
         for posts in whole_groups(batches, "document", rows):
             opened = opened or bare._replace(evidence=parcel.open())
-            yield from opened.label(posts, vectors).to_batches()
+            yield from opened.label(received(posts, space), vectors).to_batches()
 
-    posts = enriched.selectExpr("id", *OWN_COLUMNS, f"{THREAD} AS document")
+    posts = enriched.selectExpr("id", *own_columns(space), f"{THREAD} AS document")
     alone, threaded = posts.where("document IS NULL"), posts.where("document IS NOT NULL")
     extra = {"vector": ArrayType(schemas.DOUBLE)} if vectors else {}
     ordered = alone.unionByName(side_by_side(threaded, "document"))

@@ -21,4 +21,4 @@ def update_model(
 ) -> TopicModel:
     """The model with the new posts' counts added, and a new topic for each burst that no topic explains."""
     progress("Packing documents", 0.0)
-    return update(model, SparkCorpus(new_enriched, settings, hold, exchange), settings, run, progress)
+    return update(model, SparkCorpus(new_enriched, settings, hold, exchange, model.space), settings, run, progress)

@@ -1,10 +1,16 @@
-"""Getting a large matrix from the driver to the tasks."""
+"""Getting a large matrix or a file from the driver to the tasks."""
 
 import io
+import re
 import uuid
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from pyspark import SparkFiles
+from pyspark.sql import SparkSession
 
 from microtopics import files
 
@@ -34,3 +40,12 @@ def ship(matrix: np.ndarray, exchange: str | None) -> Parcel:
     location = f"{exchange.rstrip('/')}/{uuid.uuid4().hex}.npy"
     files.write_bytes(location, content.getvalue())
     return Parcel(location)
+
+
+def ship_file(spark: SparkSession, file: Path) -> Callable[[], str]:
+    """Gives a function by which a task finds the file. Its name must tell it from any other."""
+    # In local mode the driver and running tasks would copy it to one place at once, and Spark then fails.
+    if hasattr(spark, "_sc") and re.fullmatch(r"local(\[.*\])?", spark.sparkContext.master or ""):
+        return partial(str, file)
+    spark.addArtifacts(str(file), file=True)
+    return partial(SparkFiles.get, file.name)

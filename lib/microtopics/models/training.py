@@ -1,10 +1,13 @@
 """Fitting a topic model on Spark."""
 
+from dataclasses import replace
+
 from pyspark.sql import DataFrame
 
 from microtopics.inference.model import TopicModel
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import train
+from microtopics.meaning.space import Space
 from microtopics.models.corpus import SparkCorpus
 from microtopics.progress import Progress, silent
 from microtopics.session import Hold, hold_in_memory
@@ -16,7 +19,11 @@ def fit_model(
     hold: Hold = hold_in_memory,
     progress: Progress = silent,
     exchange: str | None = None,
+    space: Space | None = None,
+    posts: int = 0,
 ) -> TopicModel:
-    """Fit on ENRICHED posts, read once. `exchange` is a folder that driver and executors share."""
+    """Fit on a `SparkCorpus` of the posts, read once. `exchange` is a folder that driver and executors share."""
     progress("Packing documents", 0.0)
-    return train(SparkCorpus(enriched, settings, hold, exchange), settings, progress)
+    return replace(
+        train(SparkCorpus(enriched, settings, hold, exchange, space, posts), settings, progress), space=space
+    )

@@ -18,6 +18,7 @@ from microtopics.inference.model import TopicModel
 from microtopics.inference.storage import load_model, save_model
 from microtopics.lake.draft import Draft
 from microtopics.models.labelling import label_posts
+from microtopics.models.meaning import Meaning, learn_meaning, read_meaning
 from microtopics.models.training import fit_model
 from microtopics.pipeline import arrivals, describing, spelling
 from microtopics.pipeline.inputs import Input, Inputs
@@ -25,7 +26,7 @@ from microtopics.pipeline.modelling import for_training
 from microtopics.pipeline.sizes import FITS_ITS_TOPIC, Size
 from microtopics.pipeline.stages import enrich_posts
 from microtopics.pipeline.work import Work
-from microtopics.session import get_spark
+from microtopics.session import get_spark, hold_in_memory
 from microtopics.sources.pages import frame_pages
 
 _LEADING_WORDS = 10
@@ -59,9 +60,19 @@ def enrich(
 
     `posts` come from `read_posts`, or are any DataFrame in the plain form.
     """
-    given = pages if isinstance(pages, DataFrame) else None
-    settings = load_config(config, {"pages": None if given is not None else pages, **options})
-    spark = posts.sparkSession
+    return enriched_posts(posts, pages, load_config(config, options), only_to_clean=True)[0]
+
+
+def enriched_posts(
+    posts: DataFrame,
+    pages: DataFrame | files.Location | None,
+    settings: Config,
+    known: TopicModel | Meaning | None = None,
+    only_to_clean: bool = False,
+) -> tuple[DataFrame, Meaning]:
+    """`enrich`, and the posts' meaning: that which is `known`, that in a known model's space, or else their own."""
+    spark, given = posts.sparkSession, pages if isinstance(pages, DataFrame) else None
+    settings = load_config(settings, {"pages": None if given is not None else pages})
     check_ner(settings.entities)
     check_ner_session(spark, settings.entities)
     work = Work(spark, settings, Draft(spark))
@@ -69,16 +80,22 @@ def enrich(
         Inputs(None, settings, settings, {}).pages(spark, work.hold) if given is None else frame_pages(given)
     )
     arrivals.admit_posts(work, _as_posts(posts, settings))
+    if isinstance(known, Meaning):
+        work.meaning = known
+    else:
+        work.model = known
+    if only_to_clean and "threads" not in work.holds:
+        work.config = load_config(settings, {"encoder": "none"})
     enrich_posts(work)
     enriched = for_training(work, work.new, with_chatter=True)
     if "pages" not in work.holds:
-        return enriched
+        return enriched, work.meaning
     # Only read to spell the auxiliary terms; otherwise Spark drops the join.
     links = work.new.select("id", F.explode("urls").alias("url")).join(work.draft.read("pages"), "url", "inner")
     first_page = F.concat_ws("\n", "title", "text")
     one_each = links.groupBy("url").agg(F.min("id").alias("id"), F.min(first_page).alias("page"))
     texts = one_each.groupBy("id").agg(F.array_join(F.collect_list("page"), "\n").alias("page_text"))
-    return enriched.join(texts, "id", "left")
+    return enriched.join(texts, "id", "left"), work.meaning
 
 
 class MfTM:
@@ -89,11 +106,15 @@ class MfTM:
 
     def fit(self, posts: DataFrame) -> "MfTMModel":
         """Learn topics from the result of `enrich`. Other posts are enriched first."""
-        enriched = _as_enriched(posts, self.config)
-        model = fit_model(enriched, self.config.model)
+        if _is_enriched(posts):
+            enriched, meaning = posts, learn_meaning(posts, self.config.model, self.config.text, hold_in_memory)
+        else:
+            enriched, meaning = enriched_posts(posts, None, self.config)
+        enriched, count = meaning.added_to(enriched), posts.count()
+        model = fit_model(enriched, self.config.model, space=meaning.space, posts=count)
         texts = [enriched.select("id", F.col(name).alias("text")) for name in _TEXTS if name in enriched.columns]
         written = reduce(DataFrame.union, texts, schemas.empty(posts.sparkSession, _WRITTEN)).dropna()
-        sample = written.join(_labelled_sample(model, enriched), "id", "inner")
+        sample = written.join(_labelled_sample(model, enriched, count), "id", "inner")
         model = spelling.spelt(model, count_words(written, self.config.text), sample, self.config.text)
         return MfTMModel(
             replace(model, metadata={**model.metadata, "settings": self.config.lasting()}), posts.sparkSession
@@ -136,15 +157,19 @@ class MfTMModel:
         stored = Config().over({**settings, "input": {"timezone": settings["input"]["timezone"]}})
         config = load_config(stored, {"enrichment.hashtag_terms": 0, "pages": []})
         rows = posts if "id" in posts.columns else _as_posts(posts, config)
-        labels = label_posts(self.arrays, _as_enriched(rows, config), vectors).drop("day")
+        if _is_enriched(rows):
+            enriched, meaning = rows, read_meaning(self.arrays.space, rows, hold_in_memory)
+        else:
+            enriched, meaning = enriched_posts(rows, None, config, self.arrays)
+        labels = label_posts(self.arrays, meaning.added_to(enriched), vectors).drop("day")
         labels = labels.withColumnRenamed("id", "_labelled")
         same_post = F.trim(F.col("id").cast("string")) == F.col("_labelled")
         return rows.drop(*labels.columns).join(labels, same_post, "left").drop("_labelled")
 
 
-def _labelled_sample(model: TopicModel, enriched: DataFrame) -> DataFrame:
+def _labelled_sample(model: TopicModel, enriched: DataFrame, count: int) -> DataFrame:
     """`id` and `topic`, of as many posts as spelling needs. Only those are labelled."""
-    step = max(1, enriched.count() // (spelling.posts_per_topic(model) * model.topic_count))
+    step = max(1, count // (spelling.posts_per_topic(model) * model.topic_count))
     sample = enriched.where(f"pmod(xxhash64(id), {step}) = 0 AND NOT repeats_pages")
     return label_posts(model, sample).where(FITS_ITS_TOPIC).select("id", "topic")
 
@@ -154,5 +179,5 @@ def _as_posts(posts: DataFrame, config: Config) -> DataFrame:
     return schemas.conform(posts, schemas.POSTS) if is_read else read_posts(posts.sparkSession, posts, config=config)
 
 
-def _as_enriched(posts: DataFrame, config: Config) -> DataFrame:
-    return posts if set(schemas.ENRICHED.names) <= set(posts.columns) else enrich(posts, config=config)
+def _is_enriched(posts: DataFrame) -> bool:
+    return set(schemas.ENRICHED.names) - {"vector"} <= set(posts.columns)

@@ -19,7 +19,7 @@ from microtopics.evaluation.pollution import pollution
 from microtopics.evaluation.studies import Studies
 from microtopics.evaluation.testbed import id_frame
 from microtopics.evaluation.thread_table import thread_table
-from microtopics.pipeline.api import enrich, read_posts
+from microtopics.pipeline.api import enriched_posts, read_posts
 from microtopics.pipeline.inputs import Inputs
 from microtopics.progress import Progress, silent
 from microtopics.session import get_spark
@@ -105,20 +105,27 @@ def _study(
     progress: Progress,
     notes: list[str],
 ) -> pd.DataFrame:
+    progress("Enriching posts", 0.0)
+    configured, meaning = enriched_posts(posts, pages, config)
+
     def enriched(rows: DataFrame, enrichment: EnrichmentSettings = config.enrichment) -> DataFrame:
-        progress("Enriching posts", 0.0)
-        found = enrich(rows, pages, config.model_copy(update={"enrichment": enrichment}))
-        return hold(schemas.conform(found, schemas.ENRICHED))
+        found = configured
+        if rows is not posts or enrichment != config.enrichment:
+            progress("Enriching posts", 0.0)
+            found, _ = enriched_posts(rows, pages, config.model_copy(update={"enrichment": enrichment}), meaning)
+        return hold(meaning.added_to(schemas.conform(found, schemas.ENRICHED).drop("vector")))
 
     asked = config.evaluation
-    studies = Studies(posts, enriched, topics, asked, config.model, config.enrichment, hold, progress, notes)
+    studies = Studies(
+        posts, enriched, meaning.space, topics, asked, config.model, config.enrichment, hold, progress, notes
+    )
     if labels is None or asked.study == "perplexity":
         return studies.perplexity()
     of_threads = (posts, labels, topics, asked.seeds, config.threads, hold, progress)
     if asked.study == "threads":
         return thread_table(*of_threads)
     if asked.study == "pollution":
-        return pollution(*of_threads, config.model, enriched)
+        return pollution(*of_threads, config.model, enriched, meaning)
     return getattr(studies, asked.study)(labels)
 
 

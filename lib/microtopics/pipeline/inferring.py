@@ -11,11 +11,13 @@ from pyspark.sql import functions as F
 
 from microtopics.enrichment.entities.finding import match_entities
 from microtopics.enrichment.page_terms import score_pages
+from microtopics.enrichment.surroundings import Surroundings
 from microtopics.inference.storage import load_model
 from microtopics.lake.draft import Draft
 from microtopics.lake.lake import Lake
 from microtopics.lake.publishing import hold_in
 from microtopics.models.labelling import label_posts
+from microtopics.models.meaning import read_meaning, space_under
 from microtopics.pipeline import arrivals, linked_pages
 from microtopics.pipeline.entities import given_entities, linked_entities
 from microtopics.pipeline.modelling import surroundings
@@ -41,25 +43,29 @@ def infer(plan: Plan, lake: Lake, vectors: bool, progress: Progress) -> Inferred
     work = Work(spark, config, Draft(spark), hold, progress)
     with warming_up(spark):
         take_in(work, plan.inputs)
-        for stage in (arrivals.link_posts, linked_pages.gather_pages, arrivals.clean):
-            stage(work)
-    posts, url_terms, entities = work.new, None, given_entities(work.new)
+        arrivals.link_posts(work)
+        linked_pages.gather_pages(work)
+    posts, entities, known = work.new, given_entities(work.new), Surroundings()
     if "pages" in run.state["holds"]:
-        url_terms = lake.scan("url_terms", run)
+        url_terms, pages = lake.scan("url_terms", run), lake.scan("pages", run)
         if work.new_pages is not None:
             unknown = work.new_pages.join(url_terms, "url", "left_anti")
-            scored = score_pages(unknown, config.enrichment.page_terms, config.text, lake.scan("pages", run))
-            url_terms = url_terms.union(scored)
+            url_terms = url_terms.union(score_pages(unknown, config.enrichment.page_terms, config.text, pages))
+            pages = pages.join(unknown, "url", "left_anti").unionByName(unknown)
+        known = Surroundings(url_terms=url_terms, pages=pages)
+    model = load_model(lake.model_file(run))
+    work.meaning = read_meaning(space_under(model.space, config.model.encoder), known.enrich(posts), hold)
+    arrivals.clean(work)
     if config.entities.enabled:
         matched = match_entities(posts, lake.scan("entity_names", run), config.entities)
         entities = entities.union(matched.withColumn("source", F.lit("post")))
         entities = entities.union(linked_entities(posts, lake.scan("page_entities", run)))
     known = replace(
         surroundings(work),
-        url_terms=url_terms,
+        url_terms=known.url_terms,
         post_entities=entities if "entities" in run.state["holds"] else None,
     )
-    labels = label_posts(load_model(lake.model_file(run)), known.enrich(posts), vectors)
+    labels = label_posts(model, work.meaning.added_to(known.enrich(posts)), vectors)
     names = spark.createDataFrame(lake.collect("topics", run).select(["topic", "name"]))
     others = [column for column in labels.columns if column not in ("id", "topic")]
     return Inferred(

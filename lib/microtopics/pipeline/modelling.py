@@ -1,12 +1,15 @@
 """The stages that learn topics and give them to posts."""
 
 from dataclasses import replace
+from statistics import fmean
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics.enrichment.hashtag_terms import packed_terms
 from microtopics.enrichment.surroundings import Surroundings
+from microtopics.inference.catalogue import FACETS
 from microtopics.inference.matching import match_topics
 from microtopics.inference.model import TopicModel
 from microtopics.models.labelling import label_posts
@@ -26,6 +29,7 @@ def surroundings(work: Work) -> Surroundings:
     return Surroundings(
         thread_posts=table("thread_posts", "threads"),
         url_terms=table("url_terms", "pages"),
+        pages=table("pages", "pages"),
         post_entities=table("post_entities", "entities"),
         time_sensitive=work.config.enrichment.time_sensitive,
     )
@@ -41,17 +45,34 @@ def for_training(work: Work, posts: DataFrame, with_chatter: bool) -> DataFrame:
 
 
 def learn(work: Work) -> None:
-    settings, old = work.config.model, work.model
+    settings, old, meaning = work.config.model, work.model, work.meaning
     if old is None or "train" in work.redo:
-        enriched = for_training(work, work.draft.read("posts"), settings.hashtag_weight > 0)
-        model = fit_model(enriched, settings, work.hold, work.progress, work.exchange)
+        posts = work.draft.read("posts")
+        enriched = meaning.added_to(for_training(work, posts, learns_from_hashtags(work)))
+        model = fit_model(enriched, settings, work.hold, work.progress, work.exchange, meaning.space, posts.count())
         work.model = model if old is None else match_topics(model, old, work.run)
+        work.notes["facets"] = describe_facets(model)
         return
     if work.counts["removed"]:
         work.model = old = _forgetting(work, old)
     if work.counts["posts"]:
-        enriched = for_training(work, work.new, settings.hashtag_weight > 0)
+        enriched = meaning.added_to(for_training(work, work.new, learns_from_hashtags(work)))
         work.model = update_model(old, enriched, settings, work.run, work.hold, work.progress, work.exchange)
+
+
+def learns_from_hashtags(work: Work) -> bool:
+    """At an earned weight, hashtag terms only shape the start of a new model."""
+    weight = work.config.model.hashtag_weight
+    return (work.model is None or "train" in work.redo) if weight == "auto" else weight > 0
+
+
+def describe_facets(model: TopicModel) -> dict[str, Any]:
+    """For the summary: each facet's weight, with the mean of time's scales; and where meaning comes from."""
+    by_name: dict[str, list[float]] = {}
+    for letter in filter(model.weights.__contains__, FACETS):
+        by_name.setdefault(FACETS[letter].name, []).append(model.weights[letter])
+    weights = {name: round(fmean(values), 2) for name, values in by_name.items()}
+    return {"weights": weights, "encoder": model.space and model.space.encoder}
 
 
 def label(work: Work) -> None:
@@ -59,16 +80,14 @@ def label(work: Work) -> None:
     assert model is not None
 
     def labels(posts: DataFrame) -> DataFrame:
-        return label_posts(model, surroundings(work).enrich(posts), exchange=work.exchange)
+        return label_posts(model, work.meaning.added_to(surroundings(work).enrich(posts)), exchange=work.exchange)
 
     if work.draft.is_first or work.redo & {"train", "label"}:
         work.draft.replace("post_topics", work.hold(labels(work.draft.read("posts"))))
     elif work.posts_changed:
-        if work.members is None:
-            rows = labels(work.new)
-        else:  # a late reply is read with its thread, whose older posts keep their labels
-            context = work.members.join(work.new, "id", "left_anti")
-            rows = labels(work.new.unionByName(context)).join(work.new, "id", "left_semi")
+        rows = labels(work.with_their_threads())
+        if work.members is not None:  # a late reply is read with its thread, whose older posts keep their labels
+            rows = rows.join(work.new, "id", "left_semi")
         work.draft.update("post_topics", work.hold(rows), work.with_removed())
 
 

@@ -7,6 +7,7 @@ from microtopics.enrichment.entities.checks import check_ner
 from microtopics.errors import UserError
 from microtopics.inference.vocabulary import check_size
 from microtopics.lake.runs import Run
+from microtopics.meaning.preparing import prepare_encoder
 from microtopics.pipeline.inputs import Input, Inputs
 
 _STALE_AFTER = {
@@ -17,6 +18,8 @@ _STALE_AFTER = {
     "threads.reply_bonus": "clean-threads",
     "threads.author_bonus": "clean-threads",
 }
+# The encoder may have moved; the run checks that its weights are the same.
+_FOLLOWED_BY_THE_MODEL = ("model.decay", "model.encoder", "model.embedded_posts")
 _BYTES_PER_POST, _BRIEF_BYTES = 70, 4_000_000
 
 
@@ -41,12 +44,17 @@ class Plan:
         if previous:
             stored = Config().over(previous.settings)
             self.redo |= stale_stages(stored, self.config, trains="train" in redo)
+            if "train" in redo:  # cleaning reads the new model's meaning
+                self.redo.add("clean-threads")
             self._settings_changed = bool(self.config.differences(stored))
         writes = command != "infer"
         self.inputs = Inputs(inputs, asked, self.config, previous.state if previous and writes else {})
         # Few posts have few terms, and training counts those within seconds.
         if (previous is None or "train" in redo) and not self.is_brief:
             check_size(self.config.model.max_terms, self.config.model)
+
+        if (previous is None or "train" in redo) and self.config.model.encoder not in ("auto", "none"):
+            prepare_encoder(self.config.model.encoder)
         self.finds_entities = writes and (
             self.inputs.may_be_new or self.config.fetch.enabled or "entities" in self.redo
         )
@@ -82,7 +90,7 @@ def stale_stages(before: Config, after: Config, trains: bool) -> set[str]:
                 f"The stored posts were read with another {key}. Leave it as it was, or build a new store with "
                 "microtopics run."
             )
-        if key.startswith("model.") and key != "model.decay" and not trains:
+        if key.startswith("model.") and key not in _FOLLOWED_BY_THE_MODEL and not trains:
             raise UserError(
                 f"The stored model was fitted with another {key}. Leave it as it was, or fit a new model with "
                 "microtopics train."

@@ -67,7 +67,7 @@ def _begin(plan: Plan, lake: Lake, progress: Progress) -> Work:
         work.model = load_model(lake.model_file(previous))
         work.thread_topics = plan.thread_topics if plan.command == "threads" else previous.state["thread_topics"]
         work.counts.update({name: previous.counts.get(name, 0) for name in _STORE_COUNTS})
-        work.notes = {"entities": previous.state["notes"].get("entities")}
+        work.notes = {name: previous.state["notes"].get(name) for name in ("entities", "facets")}
     return work
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from microtopics.pipeline import arrivals, entities, hashtags, linked_pages, modelling
+from microtopics.pipeline import arrivals, embedding, entities, hashtags, linked_pages, modelling
 from microtopics.pipeline.work import Work
 from microtopics.session import at_once
 
@@ -15,6 +15,7 @@ _FIRST: Stages = {"link-threads": arrivals.link_posts, "pages": linked_pages.gat
 _FACETS: Stages = {
     "url-tfidf": linked_pages.score_page_terms,
     "entities": entities.name_entities,
+    "embed": embedding.embed,
     "clean-threads": arrivals.clean,
 }
 _HASHTAGS: Stages = {
@@ -31,6 +32,7 @@ _SHOWN = {
     "pages": "Gathering linked pages",
     "url-tfidf": "Scoring linked pages",
     "entities": "Finding named entities",
+    "embed": "Embedding posts",
     "clean-threads": "Cleaning threads",
     "train": "Learning topics",
     "label": "Labelling posts",
@@ -48,7 +50,7 @@ def enrich_posts(work: Work) -> None:
 def enrich_and_model(work: Work) -> None:
     """Training starts on the driver, and so leaves the executors to what it does not need."""
     words: Stages = {"words": arrivals.count_spellings}
-    if work.config.model.hashtag_weight:
+    if modelling.learns_from_hashtags(work):
         enrich_posts(work)
         _side_by_side(work, _TOPICS, words)
     else:

@@ -41,6 +41,7 @@ def summary(run: Run) -> list[str]:
     if counts["pages"]:
         lines.append(f"Linked pages: {counts['pages']:,} taken in, {counts['failed_pages']:,} of them without text.")
     lines.append(_entities(run))
+    lines += _facets(**notes["facets"]) if notes.get("facets") else []
     new_topics = f" ({counts['new_topics']} new)" if counts["new_topics"] else ""
     lines.append(
         f"The store has {counts['stored_posts']:,} posts in {counts['topics']} topics{new_topics}; "
@@ -50,6 +51,12 @@ def summary(run: Run) -> list[str]:
         f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items() if seconds >= 0.5 and stage != "total"
     )
     return [*lines, f"Run {run.run} took {run.seconds['total']:.1f} s. Seconds per stage, some side by side: {slow}."]
+
+
+def _facets(weights: Mapping[str, float], encoder: str | None) -> list[str]:
+    source = "none" if encoder is None else encoder or "the input's own vectors"
+    listed = ", ".join(f"{name} {weight:g}" for name, weight in weights.items())
+    return [f"Encoder: {source}.", f"Facet weights: {listed}."]
 
 
 def _entities(run: Run) -> str:

@@ -13,6 +13,7 @@ from microtopics.config import Config
 from microtopics.enrichment.repeats import first_copies
 from microtopics.inference.model import TopicModel
 from microtopics.lake.draft import Draft
+from microtopics.models.meaning import Meaning
 from microtopics.progress import Progress, silent
 from microtopics.session import Hold, hold_in_memory
 
@@ -36,6 +37,7 @@ class Work:
     started: float = field(default_factory=time.perf_counter)
     notes: dict[str, Any] = field(default_factory=dict)
     model: TopicModel | None = None
+    meaning: Meaning = field(default_factory=Meaning)
     thread_topics: dict[str, Any] | None = None
     """The `topics` and `seed`, if any, that `microtopics threads` was last given. None if it never ran."""
     given_pages: DataFrame | None = None
@@ -67,6 +69,12 @@ class Work:
     @property
     def posts_changed(self) -> bool:
         return bool(self.counts["posts"] or self.counts["removed"])
+
+    def with_their_threads(self) -> DataFrame:
+        """The new posts, and the older ones of the threads that changed."""
+        if self.members is None:
+            return self.new
+        return self.new.unionByName(self.members.join(self.new, "id", "left_anti"))
 
     def with_removed(self, ids: DataFrame | None = None) -> DataFrame | None:
         """The stale ids of a table with rows per post: these, and those of the removed posts."""

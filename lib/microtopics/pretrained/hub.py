@@ -13,11 +13,13 @@ class Unavailable(Exception):
 
 def download(name: str, weights: Sequence[str] = ()) -> Path:
     """A folder with the model's settings and vocabulary, and the first of `weights` that the model has."""
-    from huggingface_hub import list_repo_files, snapshot_download
+    from huggingface_hub import snapshot_download
 
     try:
-        present = list_repo_files(name) if weights else []
-        chosen = [file for file in weights if file in present][:1]
-        return Path(snapshot_download(name, allow_patterns=[*chosen, "*.json", "vocab.txt"]))
+        folder = Path(snapshot_download(name, allow_patterns=["*.json", "vocab.txt"]))
+        for file in weights:
+            if (Path(snapshot_download(name, allow_patterns=file, revision=folder.name)) / file).is_file():
+                break
+        return folder
     except Exception as error:  # the hub's errors, and those of whichever HTTP library it uses
         raise Unavailable(type(error).__name__) from None

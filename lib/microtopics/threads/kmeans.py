@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from microtopics.inference.local_step import csr_arrays
+from microtopics.inference.kernels import csr_arrays
 from microtopics.threads.matrices import one_hot
 
 SWEEPS = 6

@@ -5,7 +5,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from microtopics.inference.corpus import HeldCorpus
-from microtopics.inference.documents import Documents, renumber
+from microtopics.inference.documents import Documents
 from microtopics.inference.local_step import LocalStep
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import train
@@ -26,11 +26,11 @@ def fit_lda(keys: pa.Array, counts: sparse.csr_array, topics: int, seed: int) ->
         hashtag_weight=0,
         min_documents=1,
     )
-    documents = Documents(keys, counts, np.arange(counts.shape[0], dtype=np.uint64))
+    documents = Documents.of_terms(keys, counts)
     return LocalStep.of(train(HeldCorpus(documents), settings))
 
 
 def topic_shares(lda: LocalStep, keys: pa.Array, counts: sparse.csr_array) -> sparse.csr_array:
-    mixtures = lda.place(renumber(counts, keys, lda.vocabulary))
+    mixtures = lda.place(Documents.of_terms(keys, counts).over(lda.vocabulary))
     shares = mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)
     return sparse.csr_array(shares * (shares >= _LEAST_SHARE))
