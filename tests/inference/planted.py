@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+from sklearn.metrics import normalized_mutual_info_score
 
 from microtopics.inference.corpus import HeldCorpus
 from microtopics.inference.documents import pack
@@ -101,6 +102,10 @@ def refresh(model, rows, run=2, **options):
 
 def label(model, rows):
     return Labeller.of(model).label(table(rows).drop_columns("hashtag_terms"), vectors=True).to_pylist()
+
+
+def agreement(model, rows):
+    return normalized_mutual_info_score([row["theme"] for row in rows], [row["topic"] for row in label(model, rows)])
 
 
 def leaders(model, facet="social", count=1):

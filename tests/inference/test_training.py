@@ -1,23 +1,19 @@
 import tomllib
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
 from scipy import sparse
-from sklearn.metrics import normalized_mutual_info_score
 
-from inference.planted import ENTITY_TYPES, fit, label, leaders, peak, planted, post, table, thread, topic_of
+from inference.planted import ENTITY_TYPES, agreement, fit, label, leaders, peak, planted, post, table, thread, topic_of
 from microtopics.errors import UserError
 from microtopics.inference import vocabulary
 from microtopics.inference.documents import Documents, pack
 from microtopics.inference.settings import ModelSettings
 
 PAPER = tomllib.loads((Path(__file__).parents[2] / "conf" / "paper.toml").read_text())["model"]
-
-
-def agreement(model, rows):
-    return normalized_mutual_info_score([row["theme"] for row in rows], [row["topic"] for row in label(model, rows)])
 
 
 @pytest.mark.parametrize("options", [{}, {"local_step": "collapsed"}, {**PAPER, "start": "merged"}])
@@ -68,6 +64,19 @@ def test_a_corpus_larger_than_the_sample_is_learned_in_rounds():
     assert model.history.held_out[-1] < model.history.held_out[0]
     assert model.history.converged
     assert not fit(rows, topics=5, sample_size=150, rounds=1).history.converged
+
+
+@pytest.mark.parametrize("options", [{"batches": 6}, {**PAPER, "start": "merged"}])
+def test_minibatches_at_a_falling_rate_learn_what_full_passes_do(options):
+    rows = planted(range(5), 600)
+    model, whole = (fit(rows, topics=5, sample_size=150, **{**options, **more}) for more in ({}, {"batches": 1}))
+    rates = [done.rho for done in model.history.rounds]
+    assert len(rates) >= 3
+    assert all(later < earlier for earlier, later in pairwise(rates))
+    assert all(done.documents < 700 for done in model.history.rounds)
+    assert model.sizes.sum() == pytest.approx(3000, rel=0.01)
+    assert agreement(model, rows) > 0.97
+    assert {done.rho for done in whole.history.rounds} == {1}
 
 
 def test_five_thousand_copies_do_not_take_over():

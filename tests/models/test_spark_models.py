@@ -53,6 +53,19 @@ def test_one_seed_gives_the_same_topics_on_any_partitions_and_in_any_order(spark
     assert min(model.history.rounds[0]) > 0
 
 
+def test_a_corpus_that_outgrows_a_batch_trains_on_the_same_minibatches_on_any_partitions(
+    spark, partitions, monkeypatch
+):
+    monkeypatch.setattr(corpus, "_POSTS_PER_BATCH", 110)
+    models = []
+    for count in (1, 3):
+        partitions(count)
+        models.append(fit_model(enriched(spark, ROWS), ModelSettings(topics=4, rounds=1), posts=len(ROWS)))
+    assert_same(*models)
+    assert [done.rho for done in models[0].history.rounds] == [1, 2 / 3, 1 / 2]
+    assert sum(done.documents for done in models[0].history.rounds) == models[0].history.documents
+
+
 def test_an_authors_posts_of_one_day_are_one_document(spark):
     rows = [post(str(n), ["a", "b"], author=f"writer{n % 2}", day=peak(n % 3)) for n in range(12)]
     rows += [post("undated", ["a"], author="writer0"), post("also undated", ["b"], author="writer0")]

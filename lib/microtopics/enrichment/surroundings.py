@@ -24,6 +24,8 @@ class Surroundings:
     chatter: DataFrame | None = None
     post_entities: DataFrame | None = None
     time_sensitive: bool = True
+    chatter_step: int = 1
+    """One post in this many gets its hashtags' terms."""
 
     def enrich(self, posts: DataFrame) -> DataFrame:
         """POSTS to ENRICHED, with `text` and `page_lead`, which an encoder reads, beside it."""
@@ -53,6 +55,7 @@ class Surroundings:
 
     def _hashtag_terms(self, posts: DataFrame, chatter: DataFrame) -> DataFrame:
         day = F.col("day") if self.time_sensitive else F.lit(None).cast("date")
+        posts = posts.where(f"pmod(xxhash64(terms), {self.chatter_step}) = 0") if self.chatter_step > 1 else posts
         uses = posts.select("id", F.explode("hashtags").alias("tag"), day.alias("used_on"))
         same_slot = (F.col("tag") == F.col("hashtag")) & F.col("used_on").eqNullSafe(F.col("day"))
         joined = uses.join(chatter.select("hashtag", "day", "terms"), same_slot, "inner")

@@ -13,11 +13,11 @@ _JUDGED = 12_000  # documents; more change no weight by much
 _SWEEPS = 9
 _HIDDEN_SHARE, _FEWEST_WORDS = 0.2, 4  # a document hides words only if it keeps enough to be placed
 _COARSE_CLUSTERS = 6  # enough for a corpus's main languages, and too few for its subjects
-_SMOOTHING = 20  # counts; a cluster's prediction starts from the one that it must beat
+_SMOOTHING, _COARSE_SMOOTHING = 20, 100  # counts; a cluster's prediction starts from that of the coarser division
 _MIXTURES = np.array([0, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9])  # the shares of a prediction that a cluster may decide
 _BENEFIT_OF_DOUBT = 0.002  # nats; where neither predicts a word, the encoder at least has read other texts
 # Meaning's part in what it and the words predict, and the weight that served best there on 17 labelled samples.
-_MEANING_PARTS, _MEANING_WEIGHTS = (0.4, 0.5, 0.8, 1.0), (0.0, 0.4, 1.1, 3.0)
+_MEANING_PARTS, _MEANING_WEIGHTS = (0.4, 0.55, 0.85, 1.0), (0.0, 0.5, 1.1, 2.5)
 _ASSUMED_TELLING = 10  # documents; pages and names are taken at their word until more speak against them
 
 
@@ -103,7 +103,8 @@ def _meaning_weight(sample: Documents, random: np.random.Generator) -> float:
     by_words = words.clusters.copy()
     words.merge(max(1, min(_COARSE_CLUSTERS, len(words.sizes) // 4)))
     uses, total = counted(words.clusters)
-    usual = (uses + 0.5) / (total + 0.5 * len(sample.keys))
+    overall = (seen.sum(axis=0)[terms] + 0.5) / seen.sum()
+    usual = (uses + _COARSE_SMOOTHING * overall) / (total + _COARSE_SMOOTHING)
     of_words, of_meaning = (
         _gain(*counted(clusters * _COARSE_CLUSTERS + words.clusters), usual, _SMOOTHING)
         for clusters in (by_words, by_meaning)

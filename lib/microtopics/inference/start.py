@@ -15,6 +15,7 @@ from microtopics.inference.settings import MOST_AUTO_TOPICS, ModelSettings
 
 _SWEEPS = 12
 _SMALLEST_TOPIC, _LEAST_SHARE = 2, 0.001  # when the number of topics is open
+_ALIKE_IN_MEANING = 0.57  # meaning makes the scores of neighbouring subjects correlate more than words do
 _SURPLUS, _MOST_SURPLUS, _FEWEST_CLUSTERS = 4, 200, 60
 
 
@@ -38,7 +39,7 @@ def first_members(sample: Documents, settings: ModelSettings) -> tuple[sparse.cs
     if settings.topics == "auto":
         found.grow(count, _SWEEPS)
         found.merge(MOST_AUTO_TOPICS)
-        found.merge(1, mixture.ALIKE)
+        found.merge(1, _ALIKE_IN_MEANING if weights.get(facets.MEANING) else mixture.ALIKE)
         found.simplify()
         found.keep(found.sizes >= min(max(_SMALLEST_TOPIC, _LEAST_SHARE * len(order)), np.median(found.sizes)))
     elif settings.start == "merged":

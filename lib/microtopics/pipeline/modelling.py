@@ -35,21 +35,26 @@ def surroundings(work: Work) -> Surroundings:
     )
 
 
-def for_training(work: Work, posts: DataFrame, with_chatter: bool) -> DataFrame:
+def for_training(work: Work, posts: DataFrame, with_chatter: bool, chatter_step: int = 1) -> DataFrame:
     chatter = None
     if with_chatter and "hashtags" in work.holds:
         chatter = work.chatter  # covers the new posts; training on the stored ones needs the table's
         if "train" in work.redo:
             chatter = packed_terms(work.draft.read("hashtag_terms"), "hashtag", "day")
-    return replace(surroundings(work), first_copies=work.first_copies(), chatter=chatter).enrich(posts)
+    return replace(
+        surroundings(work), first_copies=work.first_copies(), chatter=chatter, chatter_step=chatter_step
+    ).enrich(posts)
 
 
 def learn(work: Work) -> None:
     settings, old, meaning = work.config.model, work.model, work.meaning
     if old is None or "train" in work.redo:
         posts = work.draft.read("posts")
-        enriched = meaning.added_to(for_training(work, posts, learns_from_hashtags(work)))
-        model = fit_model(enriched, settings, work.hold, work.progress, work.exchange, meaning.space, posts.count())
+        count = posts.count()
+        # Where only the start reads hashtag terms, no more posts get them than it holds.
+        step = -(-count // settings.sample_size) if settings.hashtag_weight == "auto" else 1
+        enriched = meaning.added_to(for_training(work, posts, learns_from_hashtags(work), step))
+        model = fit_model(enriched, settings, work.hold, work.progress, work.exchange, meaning.space, count)
         work.model = model if old is None else match_topics(model, old, work.run)
         work.notes["facets"] = describe_facets(model)
         return
