@@ -131,7 +131,7 @@ POST_ENTITIES = struct(id=STRING, type=STRING, entity=STRING, source=STRING)
 PAGE_ENTITIES = struct(url=STRING, type=STRING, entity=STRING)
 ENTITY_NAMES = struct(spelling=STRING, type=STRING, entity=STRING, tagged=LONG, seen=LONG)
 
-THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN)
+THREAD_POSTS = struct(id=STRING, thread_id=STRING, relevance=DOUBLE, kept=BOOLEAN, reason=STRING)
 THREAD_TOPICS = struct(thread_id=STRING, topic=INT)
 
 TOPICS = struct(

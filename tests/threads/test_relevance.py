@@ -1,11 +1,14 @@
 import tracemalloc
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from microtopics.meaning.space import fit_space, packed
 from microtopics.threads.background import survey
 from microtopics.threads.block import HOUR, read_block
-from microtopics.threads.relevance import calibrate, judge
+from microtopics.threads.calibration import calibrate
+from microtopics.threads.relevance import judge
 from microtopics.threads.settings import ThreadSettings
 
 FOREIGN = [f"t1w{word}" for word in range(5)]
@@ -16,16 +19,22 @@ def reply(id, terms, parent="0-0", **more):
     return {"id": id, "thread_id": "0-0", "parent_id": parent, "terms": terms, **more}
 
 
+def clean(posts, space=None, corpus=None, **given):
+    corpus, settings = corpus or posts, ThreadSettings(**given)
+    background = survey(read_block(corpus))
+    found = judge(read_block(posts, space), background, *calibrate(corpus, background, space, settings), settings)
+    return found.to_pandas().set_index("id")
+
+
 @pytest.fixture
 def judged(planted, as_table):
     """The relevance and the dropped ids of the planted threads, with more rows."""
 
     def run(*extra, rows=None, **settings):
-        block = read_block(as_table([*(planted(posts=20) if rows is None else rows), *extra]))
-        background = survey(block)
-        relevance, kept = judge(block, background, calibrate(block, background, ThreadSettings(**settings)))
-        assert np.isfinite(relevance).all()
-        return dict(zip(block.ids.to_pylist(), relevance, strict=True)), set(block.ids.filter(~kept).to_pylist())
+        found = clean(as_table([*(planted(posts=20) if rows is None else rows), *extra]), **settings)
+        assert np.isfinite(found["relevance"]).all()
+        assert found["reason"].isna().equals(found["kept"])
+        return found["relevance"].to_dict(), set(found.index[~found["kept"]])
 
     return run
 
@@ -121,25 +130,38 @@ def test_similar_threads_vouch_for_words_that_a_thread_has_not_used(judged, plan
     assert relevance["related"] > relevance["foreign"] + 0.5
 
 
-def test_the_threshold_is_stricter_in_a_noisy_corpus(planted, as_table):
-    def threshold(strays):
-        extra = [
-            reply(f"stray{n}", [f"own{n}-{word}" for word in range(10)], f"0-{n}", thread_id=f"0-{n}")
-            for n in range(strays)
-        ]
-        block = read_block(as_table(planted(posts=16) + extra))
-        return calibrate(block, survey(block), ThreadSettings()).least_relevance
-
-    assert (threshold(0), threshold(12)) == (-2, -1)
+def test_a_pasted_text_and_a_foreign_one_have_their_own_reasons(planted, as_table):
+    terms = [f"common{word}" for word in range(4)]
+    threads = [f"{topic}-{number}" for topic, number in np.ndindex(4, 12)]
+    pasted = [reply(f"ad{thread}", terms, thread, thread_id=thread, fingerprint=7) for thread in threads]
+    reasons = clean(as_table([*planted(posts=20), *pasted, reply("foreign", FOREIGN)]))["reason"]
+    assert "pasted" in reasons["ad0-0"]
+    assert "words" in reasons["foreign"]
 
 
-def test_a_thread_scores_the_same_in_any_order_and_company(planted, as_table):
-    rows = planted()
-    background = survey(read_block(as_table(rows)))
-    together, alone = (
-        judge(read_block(as_table(part)), background, ThreadSettings())[0] for part in (rows, rows[7::-1])
-    )
-    np.testing.assert_allclose(together[:8], alone)
+def test_meaning_tells_other_words_for_the_subject_from_another_subject(planted, as_table):
+    rows = [*planted(posts=20), reply("same", ["plea", "mercy"]), reply("other", ["common1", "common2"])]
+    topics = [int(row["id"][0]) for row in rows[:-2]] + [0, 1]
+    vectors = np.eye(16)[topics] + np.random.default_rng(0).normal(0, 0.1, (len(rows), 16))
+    posts = as_table(rows).append_column("embedding", packed(vectors))
+    found = clean(posts, fit_space("", "", vectors))
+    assert list(found.index[~found["kept"]]) == ["other"]
+    assert "meaning" in found.loc["other", "reason"]
+
+
+def test_threads_that_are_all_on_one_topic_lose_few_replies(planted, as_table):
+    assert clean(as_table(planted(topics=1, threads=40)))["kept"].mean() > 0.98
+
+
+@pytest.mark.parametrize("predicts", [False, True])
+def test_a_thread_scores_the_same_in_any_order_and_company(planted, as_table, predicts):
+    rng, corpus = np.random.default_rng(0), as_table(planted())
+    vectors, terms = rng.normal(size=(len(corpus), 8)), pa.array(FOREIGN)
+    corpus, space = corpus.append_column("embedding", packed(vectors)), fit_space("", "", vectors)
+    if predicts:
+        space = space.taught(corpus, terms, rng.normal(size=(len(terms), 8)))
+    together, alone = clean(corpus, space), clean(corpus[7::-1], space, corpus[::-1])
+    np.testing.assert_allclose(together["relevance"][:8], alone["relevance"], atol=1e-6)
 
 
 def test_a_viral_thread_takes_linear_memory(as_table):
@@ -149,9 +171,11 @@ def test_a_viral_thread_takes_linear_memory(as_table):
         reply(str(n), [f"w{word}" for word in words[n]], str(parents[n]), author=f"u{n % 50}", seconds=n)
         for n in range(size)
     ]
-    block = read_block(as_table([*rows, reply("spam", SPAM)]))
+    posts, settings = as_table([*rows, reply("spam", SPAM)]), ThreadSettings()
+    block = read_block(posts)
+    calibrated = calibrate(posts[:200], survey(block), None, settings)
     tracemalloc.start()
-    _, kept = judge(block, survey(block), ThreadSettings())
+    kept = judge(block, survey(block), *calibrated, settings)["kept"].to_numpy()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1_000 * size

@@ -58,6 +58,15 @@ class Background(NamedTuple):
         found = renumber(counts, self.vocabulary, block.terms).sorted_indices()[block.thread[post], term]
         return (found + _SIMILAR_PRIOR * terms.share[term]) / (counts.sum(axis=1) + _SIMILAR_PRIOR)[block.thread[post]]
 
+    def match_elsewhere(self, block: Block) -> np.ndarray:
+        """For each post, the highest cosine of its words to the signature of another thread."""
+        vectors = unit_rows(with_values(block.uses, self.terms_of(block).idf[block.uses.indices]))
+        cosines = (renumber(vectors, block.terms, self.vocabulary) @ self.index).tocoo()
+        is_other = cosines.col != positions(block.thread_ids, self.thread_ids)[block.thread[cosines.row]]
+        best = np.zeros(len(block.ids))
+        np.maximum.at(best, cosines.row, cosines.data * is_other)
+        return best
+
 
 def survey(sample: Block) -> Background:
     counts = sample.by_thread(1.0 - sample.is_copy) @ sample.uses

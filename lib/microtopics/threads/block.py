@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from microtopics.meaning.space import Space
+
 HOUR = 3_600
 HEAD_WEIGHT = 2.0
 
@@ -32,10 +34,22 @@ class Block(NamedTuple):
     terms: pa.Array
     uses: sparse.csr_array
     """Posts by `terms`: 1 where the post has the term."""
+    vectors: np.ndarray
+    """Each post's meaning, as a unit vector or zeros. There are no columns if meaning is not read."""
 
     @property
     def is_copy(self) -> np.ndarray:
         return self.original != np.arange(len(self.original))
+
+    @property
+    def lengths(self) -> np.ndarray:
+        """The number of distinct terms in each post."""
+        return np.diff(self.uses.indptr)
+
+    @property
+    def may_be_dropped(self) -> np.ndarray:
+        """The head sets the topic, its reposts repeat it, and a post without words cannot stray from it."""
+        return ~self.is_head[self.original] & (self.lengths > 0)
 
     @property
     def voices(self) -> np.ndarray:
@@ -49,8 +63,8 @@ class Block(NamedTuple):
         return sparse.csr_array((np.ones(size) if weights is None else weights, np.arange(size), starts))
 
 
-def read_block(posts: pa.Table) -> Block:
-    """From the columns id, thread_id, parent_id, author, seconds, terms and fingerprint."""
+def read_block(posts: pa.Table, space: Space | None = None) -> Block:
+    """From id, thread_id, parent_id, author, seconds, terms and fingerprint, and the columns that `space` reads."""
     posts = posts.sort_by([(name, "ascending") for name in ("thread_id", "seconds", "id")])
     column = {name: posts[name].combine_chunks() for name in posts.column_names}
     thread_ids, thread = encode(column["thread_id"])
@@ -67,15 +81,20 @@ def read_block(posts: pa.Table) -> Block:
     original = head_first[np.unique(words[head_first], return_index=True)[1]][words]
     seconds = column["seconds"].cast(pa.float64()).to_numpy(zero_copy_only=False)
     authors, terms = encode(column["author"]), _uses(column["terms"])
-    return Block(
-        column["id"], thread_ids, thread, parent, is_head, column["fingerprint"], original, *authors, seconds, *terms
-    )
+    vectors = np.zeros((len(posts), 0), np.float32) if space is None else space.vectors(posts)
+    copies = column["fingerprint"], original
+    return Block(column["id"], thread_ids, thread, parent, is_head, *copies, *authors, seconds, *terms, vectors)
 
 
 def groups_within(thread: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """A number, from 0, for each code in each thread. Every post with the code -1 has one of its own."""
     keys = np.where(codes >= 0, (thread << 32) + codes, -1 - np.arange(len(codes)))
     return np.unique(keys, return_inverse=True)[1]
+
+
+def total(groups: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each entry, the sum over its group."""
+    return np.bincount(groups, values)[groups].astype(np.float64)
 
 
 def encode(values: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -1,6 +1,6 @@
 """Brings whole threads to NumPy code, many at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -16,14 +16,16 @@ _COLUMNS = (*READ_COLUMNS[:-1], "unix_seconds(created_at) AS seconds")
 _MERGED = "thread_id string, posts double, keys array<string>, counts array<float>"
 
 
-def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str) -> DataFrame:
-    """Apply `work` to tables of whole threads. A task holds one Arrow batch and one thread at most."""
+def map_threads(
+    posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str, more: Sequence[str] = ()
+) -> DataFrame:
+    """Apply `work` to tables of whole threads, with `more` columns. A task holds one batch and one thread at most."""
 
     def apply(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for table in whole_groups(batches, "thread_id"):
             yield from work(table).to_batches()
 
-    together = posts.selectExpr(*_COLUMNS).repartition("thread_id")
+    together = posts.selectExpr(*_COLUMNS, *more).repartition("thread_id")
     return together.sortWithinPartitions("thread_id").mapInArrow(apply, schema)
 
 
@@ -33,8 +35,11 @@ def merged_threads(posts: DataFrame) -> DataFrame:
 
 
 def sample_posts(posts: DataFrame, most: int, most_per_thread: int) -> pa.Table:
-    """At most `most` posts, drawn thread by thread, in the columns that `map_threads` hands over."""
-    place = "row_number() OVER (PARTITION BY thread_id ORDER BY xxhash64(id), id) AS place"
+    """At most `most` posts, drawn thread by thread, in the columns that `map_threads` hands over.
+
+    Each has its `place` in the draw from its thread, where the head comes first.
+    """
+    place = "row_number() OVER (PARTITION BY thread_id ORDER BY parent_id IS NOT NULL, xxhash64(id), id) AS place"
     capped = posts.selectExpr(*_COLUMNS, place).where(f"place <= {most_per_thread}")
     return capped.orderBy(F.xxhash64("thread_id"), "thread_id", "place").limit(most).toArrow()
 

@@ -11,7 +11,7 @@ class ThreadSettings(Settings):
     clean: bool = True
     """Mark off-topic replies as not kept. When false, relevance is still scored and every post is kept."""
     similarity: Literal["likelihood", "cosine"] = "likelihood"
-    """`likelihood` weighs a reply's words in its thread against the corpus. `cosine` is the paper's."""
+    """`likelihood` weighs a reply's words and meaning in its thread against the corpus. `cosine` is the paper's."""
     reply_bonus: float = Field(2.0, ge=0, le=100)
     """What a post's relevance gains from a reply that is on topic."""
     author_bonus: float = Field(3.0, ge=0, le=100)
@@ -19,7 +19,7 @@ class ThreadSettings(Settings):
     hour_bonus: float = Field(0.75, ge=0, le=100)
     """What it loses when the rest of the thread was silent for an hour before and after it."""
     least_relevance: Annotated[float, Field(le=0)] | Literal["auto"] = "auto"
-    """Under `likelihood`, a reply with less is not kept. `auto` is from -2 in clean threads to -1 in noisy ones."""
+    """Under `likelihood`, a reply with less is not kept. `auto` is from -2.5 in clean threads to -1 in noisy ones."""
     features: Literal["tfidf", "lda"] = "tfidf"
     """How `microtopics threads` describes a thread's text."""
     clusterer: Literal["kmeans", "agglomerative"] = "kmeans"

@@ -2,7 +2,12 @@
 
 import numpy as np
 
-from microtopics.threads.block import HOUR, Block
+from microtopics.threads.block import HOUR, Block, groups_within, total
+
+
+def writers(block: Block) -> np.ndarray:
+    """A number for each author in each thread."""
+    return groups_within(block.thread, block.author)
 
 
 def branches(block: Block) -> np.ndarray:
@@ -21,15 +26,22 @@ def reply_pairs(block: Block) -> tuple[np.ndarray, np.ndarray]:
     return block.parent[replies], replies
 
 
-def author_pairs(block: Block, writer: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def author_pairs(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each post, its writer's next one in the thread, and whether these are within an hour."""
+    writer = writers(block)
     order = np.argsort(writer, kind="stable")
     same = np.diff(writer[order]) == 0
     earlier, later = order[:-1][same], order[1:][same]
     return earlier, later, block.seconds[later] - block.seconds[earlier] <= HOUR
 
 
-def is_untimely(block: Block, branch: np.ndarray) -> np.ndarray:
+def lateness(block: Block) -> np.ndarray:
+    """Up to 1 for a post that came in a silence. That says nothing in a thread where most posts do."""
+    untimely = _is_untimely(block, branches(block))
+    return untimely * total(block.thread, ~untimely) / np.maximum(np.bincount(block.thread) - 1, 1)[block.thread]
+
+
+def _is_untimely(block: Block, branch: np.ndarray) -> np.ndarray:
     """Whether the thread's nearest post in another branch is more than an hour away. Unknown times are not."""
     run = np.cumsum(np.diff(branch, prepend=-1) != 0)
     # The padding stands for what lies before the first post and after the last.
