@@ -21,7 +21,8 @@ _TAIL = 0.25  # few real replies score as low as this share of the decoys, yet i
 _FOREIGN_IN_TAIL = 0.7  # of the replies that score so low; about this share on each corpus tried with a tenth moved
 # An estimate above the first counts for less and less: it means that the threads are alike, not full of strays.
 _MOST_FOREIGN, _ALL_ALIKE = 0.25, 0.5
-_LOST_PER_FOREIGN, _MOST_LOST = 0.25, 0.025  # real replies to give up; the cap leaves room for error below 3%
+# Real replies to give up: none at an estimate that threads as written reach, and under 3% once a tenth is foreign.
+_FOREIGN_SHARES, _LOST_SHARES = (0.05, 0.1), (0, 0.024)
 
 
 def calibrate(
@@ -52,7 +53,7 @@ def _threshold(replies: np.ndarray, decoys: np.ndarray) -> float:
     foreign = float(np.interp(estimate, (0, _MOST_FOREIGN, _ALL_ALIKE), (0, _MOST_FOREIGN, 0)))
     candidates = np.linspace(_PLAINLY_OFF, _DOUBTFUL, 151)
     dropped, caught = (np.searchsorted(scores, candidates) / len(scores) for scores in (replies, decoys))
-    is_cheap = dropped - foreign * caught < min(_LOST_PER_FOREIGN * foreign, _MOST_LOST)
+    is_cheap = dropped - foreign * caught < np.interp(foreign, _FOREIGN_SHARES, _LOST_SHARES)
     return float(candidates[is_cheap].max(initial=_PLAINLY_OFF))
 
 

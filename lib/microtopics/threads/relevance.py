@@ -24,6 +24,7 @@ _NO_COINCIDENCE = 4  # a text of this many terms that is in several threads was 
 _PRESUMPTION = 1.0  # the log odds that a post is on topic, before it is read
 _AFTER_AN_HOUR = 0.5  # an author who comes back later may have something else to say
 _FROM_PARENT = 0.15  # a share of the reply bonus; it is small since people answer spam on topic, too
+_NEARLY_USUAL = 0.75  # of an average reply's cosine to its thread; few foreign replies come so near
 _ROUNDING = 1e-9  # a cosine below this is zero
 
 
@@ -67,6 +68,9 @@ def weigh(
     parts = (evidence - scale.usual) * scale.weights * has_words[:, None]
     # Being unlike every other thread is no merit: spam is that, too.
     parts[:, [WORDS_ELSEWHERE, MEANING_ELSEWHERE]] = parts[:, [WORDS_ELSEWHERE, MEANING_ELSEWHERE]].clip(max=0)
+    # A reply that means what its thread does may say it in other words.
+    is_near = (evidence[:, MEANING] > _NEARLY_USUAL * scale.usual[MEANING]) & (scale.weights[MEANING] > 0)
+    parts[is_near, WORDS] = parts[is_near, WORDS].clip(min=0)
     pasted = (block.lengths >= _NO_COINCIDENCE) * np.log(background.spread_of(block))
     effects = {
         "its words are not the thread's": parts[:, WORDS],
