@@ -12,7 +12,7 @@ from microtopics.threads.settings import ThreadSettings
 @pytest.fixture
 def detect(spark):
     def run(posts, topics=4, dropped=(), **settings):
-        marks = spark.createDataFrame([(id, None, 0.0, False) for id in dropped], schemas.THREAD_POSTS)
+        marks = spark.createDataFrame([(id, None, 0.0, False, None) for id in dropped], schemas.THREAD_POSTS)
         return detect_thread_topics(posts, marks, topics, 0, ThreadSettings(**settings), hold_in_memory)
 
     return run
