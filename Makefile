@@ -18,16 +18,19 @@ lint: $(VENV)/.dev
 
 setup: $(VENV)/.dev
 
-benchmark: $(VENV)/.benchmark
+benchmark: benchmark-setup
 	$(if $(DATA),,$(error Name the folder of the data sets: make benchmark DATA=FOLDER))
 	$(BIN)/python tests/benchmarks/whole_run.py $(DATA)
 	$(BIN)/python tests/benchmarks/training.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/features.py $(DATA)
 	$(BIN)/python tests/benchmarks/formats.py $(DATA)
 	$(BIN)/python tests/benchmarks/scale.py $(DATA)/congress
+	$(BIN)/python tests/benchmarks/minibatches.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/cluster.py $(DATA)/labelled/crisis26.parquet
 
+# Without its PyTorch: the benchmark hands BERTopic the embeddings.
 benchmark-setup: $(VENV)/.benchmark
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps bertopic==0.17.4
 
 EXTRAS_local := local
 EXTRAS_dev := local,dev

@@ -39,6 +39,14 @@ def variant(posts, number):
     )
 
 
+def write_variants(posts, size, folder):
+    folder.mkdir()
+    for number, start in enumerate(range(0, size, len(posts))):
+        part = variant(posts.slice(0, size - start), number)
+        pq.write_table(part, folder / f"{number}.parquet", row_group_size=100_000)
+    return folder
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("congress", type=Path)
@@ -47,10 +55,7 @@ if __name__ == "__main__":
     posts = pq.read_table(options.congress)
     for size, topics in (map(int, run.split(":")) for run in options.runs):
         with tempfile.TemporaryDirectory() as folder:
-            (inputs := Path(folder, "posts")).mkdir()
-            for number, start in enumerate(range(0, size, len(posts))):
-                part = variant(posts.slice(0, size - start), number)
-                pq.write_table(part, inputs / f"{number}.parquet", row_group_size=100_000)
+            inputs = write_variants(posts, size, Path(folder, "posts"))
             measured = measure(*MICROTOPICS, "run", inputs, "--out", Path(folder, "store"), "--topics", topics)
             row(f"{size:,}", topics, *measured, stage_seconds(Path(folder, "store")))
             lake = Lake(Path(folder, "store"), spark=None)

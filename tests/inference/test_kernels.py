@@ -9,7 +9,7 @@ from microtopics.inference.catalogue import VECTORS, WORDS
 from microtopics.inference.documents import Documents
 from microtopics.inference.kernels import csr_arrays
 from microtopics.inference.local_step import Statistics
-from microtopics.inference.mixture import Mixture
+from microtopics.inference.mixture import BACKGROUND, Mixture
 from microtopics.meaning.space import unit
 
 TERMS, TOPICS = 40, 11
@@ -66,7 +66,7 @@ def test_the_mixtures_scores_equal_a_numpy_reference_that_leaves_each_document_o
     given = Documents.of_terms(vocabulary, sparse.csr_array(documents)).over(keys)._replace(vectors=vectors)
     found = Mixture(given, np.random.default_rng(0), weigh_terms=False, weights={facets.MEANING: 0.5})
     found.assign(clusters)
-    usual, (smoothing, share, _) = background(documents.sum(axis=0)), WORDS.for_total(documents.sum())
+    usual, smoothing, share = background(documents.sum(axis=0)), WORDS.for_total(documents.sum()).smoothing, BACKGROUND
     for d, scores in enumerate(found.scores(found.documents, clusters)):
         others, sums = (
             np.delete(part, d, 0).T @ np.eye(TOPICS)[np.delete(clusters, d)] for part in (documents, vectors)

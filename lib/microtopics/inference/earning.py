@@ -10,6 +10,7 @@ from microtopics.inference.mixture import Mixture, membership
 from microtopics.inference.settings import ModelSettings
 
 _JUDGED = 12_000  # documents; more change no weight by much
+_MOST_CLUSTERS = 300  # finer ones would have too few of those documents to predict anything
 _SWEEPS = 9
 _HIDDEN_SHARE, _FEWEST_WORDS = 0.2, 4  # a document hides words only if it keeps enough to be placed
 _COARSE_CLUSTERS = 6  # enough for a corpus's main languages, and too few for its subjects
@@ -22,7 +23,7 @@ _ASSUMED_TELLING = 10  # documents; pages and names are taken at their word unti
 
 
 def earn_weights(sample: Documents, settings: ModelSettings, random: np.random.Generator) -> dict[str, float]:
-    """By facet's letter, for the facets that `sample` has. It is in random order."""
+    """By facet's letter. `sample` is in random order."""
     sample = sample.take(slice(_JUDGED))
     used = facets.spans(sample.keys.filter(np.bincount(sample.counts.indices, minlength=len(sample.keys)) > 0))
     weights = dict.fromkeys(used, 1.0) | ({facets.MEANING: 1.0} if sample.vectors.any() else {})
@@ -34,7 +35,9 @@ def earn_weights(sample: Documents, settings: ModelSettings, random: np.random.G
     if judged:
         clusters = _by_content(sample, weights, settings, random)
         weights |= {letter: _weight(letter, sample, clusters) for letter in judged}
-    return {letter: round(float(weight), 3) for letter, weight in weights.items()}
+    # Authors and times that only a refresh brings have earned nothing yet.
+    unearned = dict.fromkeys(facets.AUTHOR + facets.TIME, 0.0)
+    return unearned | {letter: round(float(weight), 3) for letter, weight in weights.items()}
 
 
 def _by_content(
@@ -46,7 +49,7 @@ def _by_content(
     if count := int(has_words.sum()):
         found = Mixture(content.take(has_words), random, weights=weights)
         # At least as fine as the topics, since a coarser cluster would mix their authors and times.
-        wanted = max(int(count**0.5), 0 if settings.topics == "auto" else settings.topics)
+        wanted = max(int(count**0.5), 0 if settings.topics == "auto" else min(settings.topics, _MOST_CLUSTERS))
         found.grow(min(2 * wanted, count), _SWEEPS)
         found.merge(wanted)
         clusters[has_words] = found.clusters

@@ -12,6 +12,7 @@ from microtopics.inference.documents import Documents, joined
 from microtopics.inference.weights import earned, strengths
 
 _HEAT = 0.7
+BACKGROUND = 0.7  # above a fitted model's share, since a young cluster has seen few of its subject's words
 _KEPT_PER_STAGE = 0.7
 _SURELY_ALIKE = 0.65
 _CONCENTRATION_PER_TERM = 3  # a cosine varies over clusters a third as much as a term's log likelihood
@@ -44,6 +45,7 @@ class Mixture:
         self._rarity = 1 / np.concatenate([background(sums[rows]) for rows in self._spans.values()])
         trusts = [FACETS[letter].trust.for_total(sums[rows].sum()) for letter, rows in self._spans.items()]
         self._smoothing, self._background, _ = np.array(trusts, np.float32).T.copy()
+        self._background[[letter in facets.CONTENT for letter in self._spans]] = BACKGROUND
         self.strengths = strengths(documents.keys, sums[:, None].astype(np.float32), weigh_terms, self._weights)
 
     def grow(self, count: int, sweeps: int) -> None:

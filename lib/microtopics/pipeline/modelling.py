@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from microtopics.enrichment.hashtag_terms import packed_terms
 from microtopics.enrichment.surroundings import Surroundings
+from microtopics.inference import facets
 from microtopics.inference.catalogue import FACETS
 from microtopics.inference.matching import match_topics
 from microtopics.inference.model import TopicModel
@@ -74,8 +75,10 @@ def learns_from_hashtags(work: Work) -> bool:
 def describe_facets(model: TopicModel) -> dict[str, Any]:
     """For the summary: each facet's weight, with the mean of time's scales; and where meaning comes from."""
     by_name: dict[str, list[float]] = {}
-    for letter in filter(model.weights.__contains__, FACETS):
-        by_name.setdefault(FACETS[letter].name, []).append(model.weights[letter])
+    used = model.weights.keys() & {*facets.spans(model.vocabulary), facets.CHATTER}
+    for letter, facet in FACETS.items():
+        if letter in used:
+            by_name.setdefault(facet.name, []).append(model.weights[letter])
     weights = {name: round(fmean(values), 2) for name, values in by_name.items()}
     return {"weights": weights, "encoder": model.space and model.space.encoder}
 
