@@ -42,7 +42,7 @@ def study(posts, enriched):
 
     def prepared(enrich=lambda rows, _: enriched, model=None, **asked):
         settings, model = EvaluationSettings(**{"seeds": 1, **asked}), model or ModelSettings()
-        return studies.Studies(posts, enrich, 8, settings, model, EnrichmentSettings(), hold_in_memory, silent)
+        return studies.Studies(posts, enrich, None, 8, settings, model, EnrichmentSettings(), hold_in_memory, silent)
 
     return prepared
 
@@ -78,10 +78,11 @@ def test_a_sweep_tests_its_seeds_and_too_few_topics_score_worse(study, labels):
 
 def test_ablations_cover_what_the_input_has():
     def names(present):
-        model = ModelSettings(hashtag_weight=0.5, weigh_terms=False, start="random")
+        model = ModelSettings(hashtag_weight=0.5, weigh_terms=False, earn_weights=False, start="random")
         return [change.name for change in ablations(present, model, EnrichmentSettings(), [10, 30])]
 
     assert names(set()) == ["as configured"]
+    assert names({"meaning"})[1:] == ["no meaning"]
     assert names({"pages"})[1:] == ["no page terms", "10 page terms", "30 page terms"]
     assert names({"hashtags"})[1:] == ["no hashtag terms", "10 hashtag terms"]
     assert {"time-blind hashtag terms", "no time facet"} < set(names({"hashtags", "time"}))
@@ -91,7 +92,7 @@ def test_ablations_cover_what_the_input_has():
 def test_without_threads_replies_lose_their_topic(study, labels, enriched):
     emptied = {name: F.array() for name in ("hashtag_terms", "page_terms", "entities")}
     words_only = schemas.conform(enriched.drop("author", "day").withColumns(emptied), schemas.ENRICHED)
-    model = ModelSettings(weigh_terms=False, start="random")
+    model = ModelSettings(weigh_terms=False, earn_weights=False, start="random")
     found = study(lambda *_: words_only, model, study="ablations").ablations(labels).set_index("variant")["nmi"]
     assert found["as configured"] > found["no threads"] + 0.03
 

@@ -11,7 +11,7 @@ from microtopics.inference.documents import Documents
 
 
 def documents(keys, counts):
-    return Documents(pa.array(keys), sparse.csr_array(np.array(counts, np.float32)), np.arange(len(counts)))
+    return Documents.of_terms(pa.array(keys), sparse.csr_array(np.array(counts, np.float32)))
 
 
 def polya(counts, prior):

@@ -44,7 +44,9 @@ def test_refreshes_end_with_the_tables_of_a_rebuild(spark, built, corpus, tmp_pa
         "post_entities",
     ):
         assert rows(store.lake.folder, name) == rows(built.lake.folder, name), name
-    shapes = [rows(folder, "thread_posts", "relevance", "kept") for folder in (store.lake.folder, built.lake.folder)]
+    shapes = [
+        rows(folder, "thread_posts", "relevance", "kept", "reason") for folder in (store.lake.folder, built.lake.folder)
+    ]
     assert shapes[0] == shapes[1]
     after = rows(store.lake.folder, "post_topics")
     assert len(after) == len(posts)

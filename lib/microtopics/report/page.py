@@ -29,7 +29,7 @@ def render_report(data: ReportData) -> str:
         data=data,
         rows=data.rows,
         has_volume=figures.has_volume(data),
-        has_curve=figures.has_curve(data.history),
+        has_curve=_shows_curve(data),
         timeline_bins=figures.TIMELINE_BINS,
         policy=_policy(scripts),
         style=Markup(_source("report.css")),
@@ -105,7 +105,7 @@ def _content(data: ReportData) -> dict[str, Any]:
         charts["volume"] = figures.volume(data.volume)
     if data.topic_map:
         charts["map"] = figures.topic_map(data.topics, data.topic_map)
-    if figures.has_curve(data.history):
+    if _shows_curve(data):
         charts["training"] = figures.training(data.history)
     return {
         "facets": FACETS,
@@ -167,3 +167,8 @@ def _percent(share: float) -> str:
 def _day(day: date | int) -> str:
     day = day if isinstance(day, date) else as_date(day)
     return f"{day.day} {day:%b} {day.year}"
+
+
+def _shows_curve(data: ReportData) -> bool:
+    """Without rounds it would be one point."""
+    return bool(data.history.rounds) and figures.has_curve(data.history)
