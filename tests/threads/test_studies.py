@@ -7,6 +7,7 @@ from microtopics.errors import UserError
 from microtopics.evaluation.pollution import choose_moves, pollution
 from microtopics.evaluation.thread_table import thread_table
 from microtopics.inference.settings import ModelSettings
+from microtopics.models.meaning import Meaning
 from microtopics.progress import silent
 from microtopics.session import hold_in_memory
 from microtopics.threads.forest import with_threads
@@ -67,7 +68,9 @@ def test_cleaning_finds_the_moved_replies(posts, labels, monkeypatch):
         linked = with_threads(rows, hold_in_memory)[0].selectExpr("*", "true AS in_thread")
         return schemas.conform(linked, schemas.ENRICHED)
 
-    found = pollution(posts, labels, 3, [1], ThreadSettings(), hold_in_memory, silent, ModelSettings(), enrich)
+    found = pollution(
+        posts, labels, 3, [1], ThreadSettings(), hold_in_memory, silent, ModelSettings(), enrich, Meaning()
+    )
     cleaned = found[found["cleaning"] == "on"].set_index("replies")
     assert len(found) == 2
     assert cleaned.loc["moved and retimed", "AUC"] > 0.9

@@ -20,7 +20,7 @@ from microtopics.models.training import fit_model
 from microtopics.progress import Progress
 from microtopics.session import Hold
 from microtopics.threads.cleaning import clean_threads
-from microtopics.threads.detection import merge_kept_posts
+from microtopics.threads.detection import Threads
 from microtopics.threads.forest import with_threads
 from microtopics.threads.settings import ThreadSettings
 
@@ -115,12 +115,12 @@ def _trials(
     for cleaning, marks in (("off", cleaned.withColumn("kept", F.lit(True))), ("on", cleaned)):
         rows = enriched.drop("kept").join(marks.select("id", "kept"), "id", "left").fillna({"kept": True})
         rows = hold(rows)
-        threads = hold(merge_kept_posts(linked, marks))
+        fitted = fit_model(rows, model, hold, space=meaning.space)
         yield {
             "cleaning": cleaning,
             **(_finding(answers, moved) if cleaning == "on" else dict.fromkeys(_FINDING, np.nan)),
-            **scores_of(label_posts(fit_model(rows, model, hold, space=meaning.space), rows), answers, "id"),
-            "threads F": thread_score(threads, answers, int(model.topics), model.seed, settings),
+            **scores_of(label_posts(fitted, rows), answers, "id"),
+            "threads F": thread_score(Threads.of(rows, hold, fitted), answers, int(model.topics), model.seed, settings),
         }
 
 

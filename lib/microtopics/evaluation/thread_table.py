@@ -8,6 +8,8 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics.enrichment.repeats import first_copies
+from microtopics.enrichment.surroundings import Surroundings
 from microtopics.errors import UserError
 from microtopics.evaluation.labels import check_variety
 from microtopics.evaluation.testbed import id_frame
@@ -15,7 +17,7 @@ from microtopics.metrics.clustering import f_measure, nmi
 from microtopics.progress import Progress, silent
 from microtopics.session import Hold, at_once
 from microtopics.threads.cleaning import clean_threads
-from microtopics.threads.detection import cluster_threads, merge_kept_posts
+from microtopics.threads.detection import Threads
 from microtopics.threads.forest import with_threads
 from microtopics.threads.settings import ThreadSettings
 
@@ -32,11 +34,15 @@ def thread_table(
     hold: Hold,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """Steinbach's F, with a row per approach and a column per method. `posts` are POSTS, not yet linked."""
+    """Steinbach's F, with a row per approach and a column per method. `posts` are POSTS, not yet linked.
+
+    As in the paper, no approach uses meaning.
+    """
     linked, members = with_threads(posts, hold)
     answers = labelled_posts(linked, labels, "thread_id")
-    alone = hold(merge_kept_posts(posts.withColumn("thread_id", F.col("id")), None))
-    merged = hold(merge_kept_posts(linked, clean_threads(members, settings, hold)))
+    copies, cleaned = hold(first_copies(posts)), hold(clean_threads(members, settings, hold))
+    alone = Threads.of(hold(Surroundings(copies).enrich(posts.withColumn("thread_id", F.col("id")))), hold)
+    merged = Threads.of(hold(Surroundings(copies, cleaned).enrich(linked)), hold)
     each_alone = answers.assign(thread_id=answers["id"])
     approaches = {
         "B1: text": (alone, each_alone, {"author_weight": 0, "time_weight": 0}),
@@ -67,9 +73,9 @@ def labelled_posts(posts: DataFrame, labels: pd.DataFrame, *columns: str) -> pd.
     return answers
 
 
-def thread_score(threads: DataFrame, answers: pd.DataFrame, topics: int, seed: int, settings: ThreadSettings) -> float:
+def thread_score(threads: Threads, answers: pd.DataFrame, topics: int, seed: int, settings: ThreadSettings) -> float:
     """F when every labelled post takes the topic of its `thread_id`."""
-    return scores_of(cluster_threads(threads, topics, seed, settings), answers, "thread_id")["f"]
+    return scores_of(threads.topics(topics, seed, settings), answers, "thread_id")["f"]
 
 
 def scores_of(topics: DataFrame, answers: pd.DataFrame, key: str) -> dict[str, float]:

@@ -1,14 +1,31 @@
 """What training asks of its documents."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
+import pyarrow as pa
 
 from microtopics.inference.documents import Documents
-from microtopics.inference.local_step import LocalStep, Statistics
+from microtopics.inference.local_step import Statistics
 from microtopics.inference.vocabulary import Survey, frequencies_in
 
 _BATCHING = 3  # a purpose of `Documents.draws`
+
+
+class Step(Protocol):
+    """What a round does with each partition: the model's `LocalStep`, or k-means on threads."""
+
+    @property
+    def vocabulary(self) -> pa.Array: ...
+
+    @property
+    def table(self) -> np.ndarray:
+        """Its large part, which travels to the tasks apart from the rest."""
+
+    def _replace(self, *, table: np.ndarray) -> Self: ...
+
+    def run(self, blocks: Iterable[Documents]) -> Statistics: ...
 
 
 class Corpus(Protocol):
@@ -22,7 +39,7 @@ class Corpus(Protocol):
 
     def sample(self, share: float, seed: int) -> list[Documents]: ...
 
-    def run(self, step: LocalStep, batch: int | None = None) -> tuple[Statistics, int, int]:
+    def run(self, step: Step, batch: int | None = None) -> tuple[Statistics, int, int]:
         """The step's statistics over one minibatch or all, and the bytes sent to each task and received from all."""
 
 
@@ -40,6 +57,6 @@ class HeldCorpus(NamedTuple):
     def sample(self, share: float, seed: int) -> list[Documents]:
         return [self.documents.sample(share, seed)]
 
-    def run(self, step: LocalStep, batch: int | None = None) -> tuple[Statistics, int, int]:
+    def run(self, step: Step, batch: int | None = None) -> tuple[Statistics, int, int]:
         batches = (self.documents.draws(0, _BATCHING) * self.batches).astype(int)
         return step.run([self.documents if batch is None else self.documents.take(batches == batch)]), 0, 0

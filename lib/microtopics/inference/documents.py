@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -111,13 +111,16 @@ def joined(blocks: Sequence[Documents]) -> Documents:
     return Documents(keys[0], sparse.vstack(counts, "csr"), np.concatenate(hashes), np.vstack(vectors))
 
 
-def pack(posts: pa.Table, settings: ModelSettings) -> Documents:
+Pool = Callable[[Documents, np.ndarray, np.ndarray, ModelSettings], Documents]  # what `pool` is
+
+
+def pack(posts: pa.Table, settings: ModelSettings, own_pool: Pool | None = None) -> Documents:
     """The documents to train on. Posts with one value of `document` are pooled; null stands alone."""
     is_head = flags(posts, "in_thread") & ~flags(posts, "is_reply")
     kept = flags(posts, "kept")
     has_words = kept & (is_head | ~flags(posts, "repeats_words"))
     has_pages = kept & (is_head | ~flags(posts, "repeats_pages"))
-    pooled = pool(
+    pooled = (own_pool or pool)(
         features(posts, settings, has_words, has_pages), groups(posts["document"]), flags(posts, "is_reply"), settings
     )
     keys, counts, _, vectors = pooled.take(pooled.counts @ facets.within(pooled.keys, facets.CONTENT) > 0)

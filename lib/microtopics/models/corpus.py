@@ -11,8 +11,9 @@ from pyspark.sql import functions as F
 
 from microtopics.groups import whole_groups
 from microtopics.inference import facets
-from microtopics.inference.documents import Documents, pack
-from microtopics.inference.local_step import LocalStep, Statistics
+from microtopics.inference.corpus import Step
+from microtopics.inference.documents import Documents, Pool, pack
+from microtopics.inference.local_step import Statistics
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.vocabulary import Survey, frequencies_in
 from microtopics.meaning.space import Space
@@ -22,7 +23,7 @@ from microtopics.session import Hold, parallelism
 
 Batches = Iterable[pa.RecordBatch]
 
-_POSTS_PER_BLOCK = 50_000
+POSTS_PER_BLOCK = 50_000  # enough to make the fixed cost of a block small, in little memory
 _POSTS_PER_BATCH = 1_000_000  # a round over fewer is mostly the cost of starting it, and of shipping the model
 _FAN_IN = 8  # the most statistics that the driver, or one task, adds up
 _MOST_AXIS_KEYS = 50_000  # they do not count against the bound on terms
@@ -42,12 +43,13 @@ class SparkCorpus:
         exchange: str | None,
         space: Space | None = None,
         posts: int = 0,
+        own_pool: Pool | None = None,
     ) -> None:
         def packed(batches: Batches) -> Iterator[pa.RecordBatch]:
-            for table in whole_groups(batches, "document", _POSTS_PER_BLOCK):
+            for table in whole_groups(batches, "document", POSTS_PER_BLOCK):
                 for number in table["batch"].unique().to_pylist():
                     part = received(table.filter(pc.field("batch") == number), space)
-                    yield _block_row(pack(part, settings), number)
+                    yield _block_row(pack(part, settings, own_pool), number)
 
         self.batches = max(1, -(-posts // _POSTS_PER_BATCH)) if settings.batches == "auto" else settings.batches
         document = DOCUMENT[settings.pooling]
@@ -91,7 +93,7 @@ class SparkCorpus:
             return self._whole()
         return _collected(self._blocks.select("content").mapInArrow(thinned, "content binary"))
 
-    def run(self, step: LocalStep, batch: int | None = None) -> tuple[Statistics, int, int]:
+    def run(self, step: Step, batch: int | None = None) -> tuple[Statistics, int, int]:
         parcel, bare = ship(step.table, self._exchange), step._replace(table=step.table[:0])
 
         def local(batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -15,9 +15,10 @@ from microtopics.inference.model import TopicModel
 from microtopics.models.labelling import label_posts
 from microtopics.models.refreshing import update_model
 from microtopics.models.training import fit_model
+from microtopics.pipeline.embedding import thread_topics_are_due
 from microtopics.pipeline.entities import lost_entities
 from microtopics.pipeline.work import Work
-from microtopics.threads.detection import detect_thread_topics
+from microtopics.threads.detection import Threads, meaning_weight
 
 
 def surroundings(work: Work) -> Surroundings:
@@ -94,15 +95,17 @@ def label(work: Work) -> None:
 def find_thread_topics(work: Work) -> None:
     """Threads get topics on request. From then on, a refresh finds them again."""
     assert work.model is not None
-    if work.thread_topics is not None and ("thread-topics" in work.redo or work.posts_changed):
+    if work.thread_topics is not None and thread_topics_are_due(work):
         count, seed = (
             work.thread_topics.get("topics", "auto"),
             work.thread_topics.get("seed", work.config.model.seed),
         )
         count = work.model.topic_count if count == "auto" else count
-        posts, thread_posts = work.draft.read("posts"), work.draft.read("thread_posts")
-        found = detect_thread_topics(posts, thread_posts, count, seed, work.config.threads, work.hold, work.progress)
-        work.draft.replace("thread_topics", work.hold(found))
+        work.progress("Merging threads", 0.0)
+        posts = for_training(work, work.draft.read("posts"), with_chatter=False)
+        posts = work.meaning.added_to(posts) if meaning_weight(work.model) else posts
+        threads = Threads.of(posts, work.hold, work.model, work.exchange)
+        work.draft.replace("thread_topics", threads.topics(count, seed, work.config.threads, work.progress))
 
 
 def _forgetting(work: Work, model: TopicModel) -> TopicModel:

@@ -1,68 +1,24 @@
-"""Merges the posts of each thread into one bag of terms, authors and times."""
-
-from typing import NamedTuple
+"""How the posts of a thread become one of the model's documents."""
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-from scipy import sparse
 
 from microtopics.inference import facets
-from microtopics.threads.block import HOUR, Block, encode
-from microtopics.threads.matrices import largest, one_hot
+from microtopics.inference.documents import Documents, pool
+from microtopics.inference.settings import ModelSettings
 
-TERM, AUTHOR = facets.SOCIAL, facets.AUTHOR
-# Each scale of time is a facet. The hour is the paper's; the others join threads that an hour's edge parts.
-HOURS_PER_BIN = {"h": 1, "q": 6, "d": 24, "w": 168}
-TIME = "".join(HOURS_PER_BIN)
-MOST_TERMS, MOST_AUTHORS, MOST_TIMES = 500, 100, 20
-
-
-class Bags(NamedTuple):
-    thread_ids: pa.Array
-    posts: np.ndarray
-    """How many posts each bag stands for."""
-    keys: pa.Array
-    """A facet's letter, then the term."""
-    counts: sparse.csr_array
-    """Threads by keys."""
+# Words, author and time. Meaning joins these facets where the posts bring it.
+READING = ModelSettings(auxiliary=False, entity_types=(), hashtag_weight=0)
+# The model's scales of time are 1, 5, 25 and 125 days. Given this as `day`, they run from an hour to five days.
+HOUR = "CAST(floor(unix_seconds(created_at) / 3600) AS INT)"
+_HEAD_WEIGHT = 2  # the head sets the topic
 
 
-def merge_posts(block: Block) -> pa.Table:
-    """One row per thread, with its commonest keys."""
-    by_thread = block.by_thread(block.voices)
-    parts = [
-        (TERM, block.terms, block.uses, MOST_TERMS),
-        (AUTHOR, block.authors, one_hot(block.author, len(block.authors)), MOST_AUTHORS),
-    ]
-    for facet, hours in HOURS_PER_BIN.items():
-        bins, codes = encode(pa.array(block.seconds // (hours * HOUR), pa.int64(), from_pandas=True))
-        parts.append((facet, bins, one_hot(codes, len(bins)), MOST_TIMES))
+def merge_posts(posts: Documents, owners: np.ndarray, is_reply: np.ndarray, settings: ModelSettings) -> Documents:
+    """Unlike the model, keep every post's author and time: a news desk heads threads on any story.
 
-    keys = [facets.keyed(facet, names) for facet, names, _, _ in parts]
-    columns = [
-        largest(by_thread @ uses, most, _shuffled(names)) for names, (_, _, uses, most) in zip(keys, parts, strict=True)
-    ]
-    counts = sparse.hstack(columns, "csr").sorted_indices()
-    starts = counts.indptr.astype(np.int32)
-    return pa.table(
-        {
-            "thread_id": block.thread_ids,
-            "posts": np.bincount(block.thread, ~block.is_copy),
-            "keys": pa.ListArray.from_arrays(starts, pa.concat_arrays(keys).take(counts.indices)),
-            "counts": pa.ListArray.from_arrays(starts, counts.data.astype(np.float32)),
-        }
-    )
-
-
-def read_bags(table: pa.Table) -> Bags:
-    lists = table["keys"].combine_chunks()
-    keys, columns = encode(lists.flatten())
-    counts = table["counts"].combine_chunks().flatten().to_numpy()
-    matrix = sparse.csr_array((counts, (pc.list_parent_indices(lists), columns)), (len(table), len(keys)))
-    return Bags(table["thread_id"].combine_chunks(), table["posts"].to_numpy(), keys, matrix)
-
-
-def _shuffled(keys: pa.Array) -> np.ndarray:
-    return pd.util.hash_array(keys.to_numpy(zero_copy_only=False), categorize=False)
+    Mentions are left out, since they say who and not what.
+    """
+    posts = posts.with_keys(~facets.marked(posts.keys, "@"))
+    voiced = posts._replace(counts=(posts.counts * np.where(is_reply, 1, _HEAD_WEIGHT)[:, None]).tocsr())
+    # Pooling for a mixture of topics is a plain sum, which still tells how large the thread is.
+    return pool(voiced, owners, is_reply, settings.model_copy(update={"local_step": "collapsed"}))

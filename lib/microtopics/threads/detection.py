@@ -1,108 +1,76 @@
-"""Global topic detection: a start on a sample, rounds of k-means over all threads, and a topic for each."""
+"""A topic for every thread, on Spark. Threads are packed, sampled and run through as the model's documents are."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from scipy import sparse
 
-from microtopics import schemas
-from microtopics.errors import UserError
+from microtopics.groups import whole_groups
+from microtopics.inference import facets
+from microtopics.inference.documents import features, flags, groups
+from microtopics.inference.model import TopicModel
+from microtopics.meaning.space import Space
+from microtopics.models.batches import own_columns, received, side_by_side
+from microtopics.models.corpus import POSTS_PER_BLOCK, SparkCorpus
+from microtopics.models.shipping import ship
 from microtopics.progress import Progress, silent
 from microtopics.session import Hold
-from microtopics.threads import kmeans
-from microtopics.threads.bags import TERM, read_bags
-from microtopics.threads.grouping import merged_threads, sample_threads
-from microtopics.threads.matrices import one_hot, row_lengths
+from microtopics.threads.bags import HOUR, READING, merge_posts
 from microtopics.threads.settings import ThreadSettings
-from microtopics.threads.topics import Clusters, find_clusters
-
-MOST_TOPICS = 5_000
-_MOST_ROUNDS, _LEAST_GAIN = 5, 0.002
+from microtopics.threads.topics import find_topics
 
 
-def detect_thread_topics(
-    posts: DataFrame,
-    thread_posts: DataFrame,
-    topics: int,
-    seed: int,
-    settings: ThreadSettings,
-    hold: Hold,
-    progress: Progress = silent,
-) -> DataFrame:
-    """THREAD_TOPICS for every thread of `posts`, from the posts that `thread_posts` does not drop.
-
-    Topic 0 is the largest. There are fewer than `topics` only if there are fewer distinct threads.
-    """
-    progress("Merging threads", 0.0)
-    return cluster_threads(hold(merge_kept_posts(posts, thread_posts)), topics, seed, settings, progress)
+def meaning_weight(model: TopicModel | None) -> float:
+    """Threads use meaning only where the model has found that it tells."""
+    return model.weights.get(facets.MEANING, 0) if model and model.space else 0
 
 
-def merge_kept_posts(posts: DataFrame, thread_posts: DataFrame | None) -> DataFrame:
-    """A bag for each thread. Of the threads with the same words, one `trains`; one without words never does."""
-    if thread_posts is not None:
-        posts = posts.join(thread_posts.where("NOT kept").select("id"), "id", "left_anti")
-    threads = merged_threads(posts)
-    words = threads.withColumn("words", F.filter("keys", lambda key: key.startswith(TERM)))
-    same_words = "CASE WHEN size(words) > 0 THEN xxhash64(words) ELSE xxhash64(thread_id) END"
-    first = f"row_number() OVER (PARTITION BY {same_words} ORDER BY posts DESC, thread_id) = 1"
-    return words.selectExpr(*threads.columns, f"size(words) > 0 AND {first} AS trains")
+class Threads(NamedTuple):
+    """Packed once, so that a study can cluster them many times."""
+
+    posts: DataFrame
+    corpus: SparkCorpus
+    space: Space | None
+    meaning: float
+    hold: Hold
+    exchange: str | None
+
+    @staticmethod
+    def of(enriched: DataFrame, hold: Hold, model: TopicModel | None = None, exchange: str | None = None) -> "Threads":
+        """From ENRICHED posts. They have `embedding` if `model` gives meaning a weight and its space needs it."""
+        posts, meaning = enriched.withColumn("day", F.expr(HOUR)), meaning_weight(model)
+        space = model.space if model and meaning else None
+        corpus = SparkCorpus(posts, READING, hold, exchange, space, own_pool=merge_posts)
+        return Threads(posts, corpus, space, meaning, hold, exchange)
+
+    def topics(self, count: int, seed: int, settings: ThreadSettings, progress: Progress = silent) -> DataFrame:
+        """THREAD_TOPICS for every thread, from its kept posts. Topic 0 has the most posts."""
+        centroids, topic_of = find_topics(self.corpus, count, seed, settings, self.meaning, progress)
+        parcel, bare = ship(centroids.table, self.exchange), centroids._replace(table=centroids.table[:0])
+        space, topic_of = self.space, np.append(topic_of, -1).astype(np.int32)  # the last is for the cluster -1
+
+        def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            opened = bare._replace(table=parcel.open())
+            for posts in whole_groups(batches, "document", POSTS_PER_BLOCK):
+                kept, owners = flags(posts, "kept"), groups(posts["document"])
+                each = features(received(posts, space), READING, kept, kept)
+                clusters = opened.place(merge_posts(each, owners, flags(posts, "is_reply"), READING))
+                columns = [posts["document"].unique(), topic_of[clusters], np.bincount(owners)]
+                yield pa.record_batch(columns, ["thread_id", "topic", "posts"])
+
+        posts = side_by_side(self.posts.selectExpr(*own_columns(space), "thread_id AS document"), "document")
+        try:
+            return _numbered_by_size(self.hold(posts.mapInArrow(assign, "thread_id string, topic int, posts long")))
+        finally:
+            parcel.discard()
 
 
-def cluster_threads(
-    threads: DataFrame, topics: int, seed: int, settings: ThreadSettings, progress: Progress = silent
-) -> DataFrame:
-    """THREAD_TOPICS for the held result of `merge_kept_posts`."""
-    if not 1 <= topics <= MOST_TOPICS:
-        raise UserError(f"Threads can have from 1 to {MOST_TOPICS} topics, not {topics}. Change --topics.")
-    distinct = threads.where("trains")
-    sample, is_all = sample_threads(distinct, settings.sample_threads, seed)
-    if not len(sample.posts):
-        raise UserError("No post has a usable word. Check the text column and the stop words.")
-
-    progress("Finding the first topics", 0.3)
-    clusters = find_clusters(sample, topics, seed, settings)
-    quality = 0.0
-    for done in range(0 if is_all else _MOST_ROUNDS):
-        progress("Clustering all threads", 0.5 + 0.4 * done / _MOST_ROUNDS)
-        clusters = _lloyd_round(distinct, clusters)
-        before, quality = quality, row_lengths(clusters.sums).sum()
-        if quality <= before * (1 + _LEAST_GAIN):
-            break
-    return _assign(threads, clusters, topics)
-
-
-def _lloyd_round(threads: DataFrame, clusters: Clusters) -> Clusters:
-    space, centroids, shape = clusters.space, clusters.centroids(), clusters.sums.shape
-
-    def add_up(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        total = sparse.csr_array((shape[0], shape[1] + 1))
-        for batch in batches:
-            bags = read_bags(pa.table(batch))
-            vectors, weights = space.vectors(bags)
-            labels = kmeans.nearest(vectors, centroids)
-            sizes = sparse.csr_array((bags.posts @ one_hot(labels, shape[0]))[:, None])
-            total += sparse.hstack([kmeans.cluster_sums(vectors, weights, labels, shape[0]), sizes])
-        cells = total.tocoo()
-        columns = [cells.row.astype(np.int32), cells.col.astype(np.int32), cells.data]
-        yield pa.record_batch(columns, ["cluster", "key", "value"])
-
-    partial = threads.mapInArrow(add_up, "cluster int, key int, value double")
-    cluster, key, value = map(np.array, partial.groupBy("cluster", "key").sum("value").toArrow().columns)
-    # The last column holds the sizes.
-    total = sparse.csr_array((value, (cluster, key)), (shape[0], shape[1] + 1), np.float32)
-    return Clusters(space, total[:, :-1], total[:, [-1]].toarray().ravel())
-
-
-def _assign(threads: DataFrame, clusters: Clusters, topics: int) -> DataFrame:
-    space, centroids, topic_of = clusters.space, clusters.centroids(), clusters.topic_numbers(topics)
-
-    def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            vectors, _ = space.vectors(read_bags(pa.table(batch)))
-            columns = [batch["thread_id"], topic_of[kmeans.nearest(vectors, centroids)]]
-            yield pa.record_batch(columns, schemas.THREAD_TOPICS.names)
-
-    return threads.mapInArrow(assign, schemas.THREAD_TOPICS)
+def _numbered_by_size(found: DataFrame) -> DataFrame:
+    """A thread that resembles no other has the topic -1, and joins the largest."""
+    sizes = found.where("topic >= 0").groupBy("topic").agg(F.sum("posts").alias("posts"))
+    order = [row.topic for row in sizes.orderBy(F.desc("posts"), "topic").collect()]
+    place = F.array_position(F.lit(order).cast("array<int>"), F.col("topic"))  # from 1, and 0 if it is not there
+    return found.select("thread_id", F.when(place > 0, place - 1).otherwise(0).cast("int").alias("topic"))

@@ -8,12 +8,9 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
 from microtopics.groups import whole_groups
-from microtopics.threads.bags import Bags, merge_posts, read_bags
-from microtopics.threads.block import read_block
 
 READ_COLUMNS = ("id", "thread_id", "parent_id", "author", "terms", "fingerprint", "created_at")
 _COLUMNS = (*READ_COLUMNS[:-1], "unix_seconds(created_at) AS seconds")
-_MERGED = "thread_id string, posts double, keys array<string>, counts array<float>"
 
 
 def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType | str) -> DataFrame:
@@ -27,26 +24,8 @@ def map_threads(posts: DataFrame, work: Callable[[pa.Table], pa.Table], schema: 
     return together.sortWithinPartitions("thread_id").mapInArrow(apply, schema)
 
 
-def merged_threads(posts: DataFrame) -> DataFrame:
-    """One row for each thread, with its bag of keys."""
-    return map_threads(posts, lambda table: merge_posts(read_block(table)), _MERGED)
-
-
 def sample_posts(posts: DataFrame, most: int, most_per_thread: int) -> pa.Table:
     """At most `most` posts, drawn thread by thread, in the columns that `map_threads` hands over."""
     place = "row_number() OVER (PARTITION BY thread_id ORDER BY xxhash64(id), id) AS place"
     capped = posts.selectExpr(*_COLUMNS, place).where(f"place <= {most_per_thread}")
     return capped.orderBy(F.xxhash64("thread_id"), "thread_id", "place").limit(most).toArrow()
-
-
-def sample_threads(threads: DataFrame, most: int, seed: int) -> tuple[Bags, bool]:
-    """At most `most` merged threads, and whether these are all.
-
-    Larger threads are likelier to be drawn, and a small one stands for those like it that were not.
-    """
-    draw = f"(shiftrightunsigned(xxhash64(thread_id, {seed}L), 11) + 1) / pow(2, 53) / posts AS draw"
-    drawn = threads.selectExpr("*", draw).orderBy("draw", "thread_id").limit(most + 1).toArrow()
-    bags = read_bags(drawn[:most])
-    if len(drawn) <= most:
-        return bags, True
-    return bags._replace(posts=bags.posts.clip(min=1 / drawn["draw"][most].as_py())), False

@@ -5,27 +5,24 @@ from numba import njit
 from scipy import sparse
 
 from microtopics.inference.kernels import csr_arrays
-from microtopics.threads.matrices import one_hot
+from microtopics.inference.mixture import membership
 
-SWEEPS = 6
-_CANDIDATES = 4
-_CELLS_AT_ONCE = 4_000_000
+SWEEPS = 6  # the later ones move few vectors
+_CANDIDATES = 4  # for each seed; a single draw is often an outlier
+_CELLS_AT_ONCE = 4_000_000  # of vectors by clusters, to bound a task's memory
 
 
-def seed_clusters(
-    vectors: sparse.csr_array, weights: np.ndarray, clusters: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Greedy k-means++: each vector's nearest seed, or -1 if it shares nothing with any."""
-    columns = vectors.T.tocsr()
+def cluster(vectors: sparse.csr_array, weights: np.ndarray, clusters: int, rng: np.random.Generator) -> np.ndarray:
+    """Each vector's cluster, from seeds chosen by greedy k-means++. An empty vector gets -1."""
     nearest_seed, similarity = np.full(len(weights), -1), np.zeros(len(weights))
-    for cluster in range(clusters):
+    for number in range(clusters):
         chances = weights * np.maximum(1 - similarity, 1e-6) ** 2
         drawn = rng.choice(len(weights), _CANDIDATES, p=chances / chances.sum())
-        offers = (vectors[drawn] @ columns).toarray()
+        offers = (vectors @ vectors[drawn].toarray().T).T
         best = offers[(np.maximum(offers, similarity) @ weights).argmax()]
-        nearest_seed[best > similarity] = cluster
+        nearest_seed[best > similarity] = number
         similarity = np.maximum(best, similarity)
-    return nearest_seed
+    return refine(vectors, weights, nearest_seed, clusters, rng)
 
 
 def refine(
@@ -37,7 +34,7 @@ def refine(
 ) -> np.ndarray:
     """Hartigan's method. Unlike in Lloyd's, a short text is not held in place by its own part in the centroid."""
     labels = labels.astype(np.int64)
-    sums = cluster_sums(vectors, weights, labels, clusters).T.toarray(order="C")
+    sums = cluster_sums(vectors, weights, labels, clusters)
     for _ in range(SWEEPS):
         squares = np.einsum("tk,tk->k", sums, sums, dtype=np.float64)
         order = rng.permutation(len(labels))
@@ -46,16 +43,17 @@ def refine(
     return labels
 
 
-def cluster_sums(vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int) -> sparse.csr_array:
-    return one_hot(labels, clusters, weights).T.tocsr() @ vectors
+def cluster_sums(vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int) -> np.ndarray:
+    """Dimensions by clusters."""
+    return (vectors.T @ (membership(labels, clusters) * weights[:, None].astype(np.float32))).toarray(order="C")
 
 
-def nearest(vectors: sparse.csr_array, centroids: sparse.csr_array) -> np.ndarray:
-    """Each vector's most similar centroid, or -1 if it shares nothing with any."""
-    columns, step = centroids.T.tocsr(), max(1, _CELLS_AT_ONCE // centroids.shape[0])
+def nearest(vectors: sparse.csr_array, centroids: np.ndarray) -> np.ndarray:
+    """The column of `centroids` that is most like each vector, or -1 if it shares nothing with any."""
+    centroids, step = np.ascontiguousarray(centroids), max(1, _CELLS_AT_ONCE // centroids.shape[1])
     labels = np.empty(vectors.shape[0], np.int64)
     for first in range(0, len(labels), step):
-        similarity = (vectors[first : first + step] @ columns).toarray()
+        similarity = vectors[first : first + step] @ centroids
         labels[first : first + step] = np.where(similarity.any(axis=1), similarity.argmax(axis=1), -1)
     return labels
 
@@ -83,15 +81,15 @@ def _sweep(
             for k in range(len(dots)):
                 dots[k] += data[entry] * sums[indices[entry], k]
         if old >= 0:
-            dots[old] = max(dots[old] - weight, 0)
+            dots[old] -= weight
             squares[old] = max(squares[old] - weight * (2 * dots[old] + weight), 0)
         new, best = 0, -1.0
         for k in range(len(dots)):
             growth = 2 * dots[k] + weight
-            gain = growth / (np.sqrt(squares[k] + weight * growth) + np.sqrt(squares[k]))
+            gain = growth / (np.sqrt(max(squares[k] + weight * growth, 1e-12)) + np.sqrt(squares[k]))
             if gain > best:
                 new, best = k, gain
-        squares[new] += weight * (2 * dots[new] + weight)
+        squares[new] = max(squares[new] + weight * (2 * dots[new] + weight), 0)
         if new != old:
             labels[row], moves = new, moves + 1
             for entry in entries:

@@ -1,36 +1,31 @@
-"""LDA features, from the project's topic model with every facet but the words switched off."""
+"""LDA features, from the project's topic model on the words alone."""
 
 import numpy as np
-import pyarrow as pa
 from scipy import sparse
 
+from microtopics.inference import facets
 from microtopics.inference.corpus import HeldCorpus
-from microtopics.inference.documents import Documents
+from microtopics.inference.documents import Documents, damped
 from microtopics.inference.local_step import LocalStep
 from microtopics.inference.settings import ModelSettings
 from microtopics.inference.training import train
 
-_MOST_TOPICS, _LEAST_SHARE = 1_000, 0.01
+_MOST_TOPICS = 1_000  # each costs every thread a dense cell while it is placed
+_LEAST_SHARE = 0.01  # smaller ones hardly change a cosine, and without them the vectors are sparse
 
 
-def fit_lda(keys: pa.Array, counts: sparse.csr_array, topics: int, seed: int) -> LocalStep:
-    counts = counts[np.diff(counts.indptr) > 0]
-    settings = ModelSettings(
-        topics=min(topics, counts.shape[0], _MOST_TOPICS),
-        seed=seed,
-        local_step="collapsed",
-        time="none",
-        author=False,
-        auxiliary=False,
-        entity_types=(),
-        hashtag_weight=0,
-        min_documents=1,
-    )
-    documents = Documents.of_terms(keys, counts)
-    return LocalStep.of(train(HeldCorpus(documents), settings))
+def fit_lda(threads: Documents, topics: int, seed: int) -> LocalStep | None:
+    """None if no thread has a word."""
+    is_word = facets.within(threads.keys, facets.SOCIAL)
+    counts = damped(threads.counts[threads.counts @ is_word > 0][:, is_word])
+    if not counts.nnz:
+        return None
+    topics = min(topics, counts.shape[0], _MOST_TOPICS)
+    settings = ModelSettings(topics=topics, seed=seed, local_step="collapsed", min_documents=1)
+    return LocalStep.of(train(HeldCorpus(Documents.of_terms(threads.keys.filter(is_word), counts)), settings))
 
 
-def topic_shares(lda: LocalStep, keys: pa.Array, counts: sparse.csr_array) -> sparse.csr_array:
-    mixtures = lda.place(Documents.of_terms(keys, counts).over(lda.vocabulary))
+def topic_shares(lda: LocalStep, threads: Documents) -> sparse.csr_array:
+    mixtures = lda.place(threads._replace(counts=damped(threads.counts)).over(lda.vocabulary))
     shares = mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)
     return sparse.csr_array(shares * (shares >= _LEAST_SHARE))

@@ -1,16 +1,15 @@
 """Agglomerative clustering of weighted vectors."""
 
 import numpy as np
-from scipy import sparse
 
 # The power of Ward's size factor. At 1 clusters come out alike in size, which topics are not; at 0 the
 # largest, being the most typical, swallows the rest.
 SIZE_POWER = 0.25
 
 
-def agglomerate(sums: sparse.csr_array, clusters: int) -> np.ndarray:
-    """Merge the rows, each a sum of vectors, two at a time until `clusters` are left. Empty rows get -1."""
-    products = (sums @ sums.T).toarray().astype(np.float64)
+def agglomerate(sums: np.ndarray, clusters: int) -> np.ndarray:
+    """Merge the columns, each a sum of vectors, two at a time until `clusters` are left. Empty ones get -1."""
+    products = (sums.T @ sums).astype(np.float64)
     alive = products.diagonal() > 0
     labels = np.where(alive, np.arange(len(alive)), -1)
     partner, cost = np.zeros(len(alive), np.int64), np.full(len(alive), np.inf)

@@ -1,4 +1,4 @@
-"""Turns bags into the vectors that are clustered."""
+"""Turns the model's documents into the unit vectors that are clustered."""
 
 from typing import NamedTuple
 
@@ -7,77 +7,63 @@ import pyarrow as pa
 from scipy import sparse
 
 from microtopics.inference import facets
-from microtopics.inference.documents import renumber
+from microtopics.inference.documents import Documents, damped, only
 from microtopics.inference.local_step import LocalStep
-from microtopics.threads.bags import AUTHOR, TERM, TIME, Bags
+from microtopics.inference.weights import strengths
 from microtopics.threads.kmeans import cluster_sums
 from microtopics.threads.lda import fit_lda, topic_shares
 from microtopics.threads.matrices import row_lengths, unit_rows, with_values
 from microtopics.threads.settings import ThreadSettings
 
-IDF_POWER = 0.5
-_SMALL_CORPUS = 100
-_FOCUS_PRIOR = 1.0
+_IDF_POWER = 0.5  # of words; at 1, those that two threads share by chance decide too much
+_WORDS_PER_POST = 10  # roughly, once stop words are gone
+_MEANING = 0.5  # the weight of meaning against the words, for each unit that it has earned in the model
 
 
-class Space(NamedTuple):
+class ThreadSpace(NamedTuple):
     vocabulary: pa.Array
     rarity: np.ndarray
     focus: np.ndarray
-    """For each key, how strongly it points to a few clusters. It is 1 until learned."""
-    facet_weights: dict[str, float]
+    """How strongly each word points to a few clusters. It is 1 until learned."""
+    weights: dict[str, float]
+    """Each facet's part in the cosine of two threads, by its letter. The words have 1."""
     lda: LocalStep | None
 
-    def vectors(self, bags: Bags) -> tuple[sparse.csr_array, np.ndarray]:
-        """Unit vectors, and their weights: low for a thread that has only words that every topic has."""
-        counts = _damped(renumber(bags.counts, bags.keys, self.vocabulary))
-        text = self._facet(counts, TERM)
-        focused = with_values(text, text.data * self.focus[text.indices])
-        weights = bags.posts * np.maximum(row_lengths(focused), 1e-3)
+    def vectors(self, threads: Documents) -> tuple[sparse.csr_array, np.ndarray]:
+        """Unit vectors of threads over the vocabulary, and their weights: more for more words, and for telling ones."""
+        text = self._facet(threads, facets.SOCIAL)
+        text = with_values(text, text.data * self.focus[text.indices])
+        weights = self._sizes(threads) * row_lengths(text)
         if self.lda:
-            focused = topic_shares(self.lda, self.vocabulary, counts).sqrt()
-        others = [self._facet(counts, facet) * weight**0.5 for facet, weight in self.facet_weights.items()]
-        return unit_rows(sparse.hstack([unit_rows(focused), sum(others[1:], others[0])], "csr")), weights
+            text = topic_shares(self.lda, threads).sqrt()
+        parts = [unit_rows(text), sparse.csr_array(threads.vectors * self.weights[facets.MEANING] ** 0.5)]
+        for facet in facets.AUTHOR + facets.TIME:
+            rows = facets.spans(self.vocabulary).get(facet, slice(0))
+            parts.append(self._facet(threads, facet)[:, rows] * self.weights[facet] ** 0.5)
+        return unit_rows(sparse.hstack(parts, "csr")), weights.clip(min=1e-3)
 
-    def focused_on(self, bags: Bags, labels: np.ndarray) -> "Space":
-        """Weigh each term by how far its spread over these clusters diverges from that of all terms.
-
-        IDF cannot tell `love` from a name that is as common; this can.
-        """
+    def focused_on(self, threads: Documents, clusters: np.ndarray) -> "ThreadSpace":
+        """With each word at its strength in these clusters. IDF cannot tell `love` from a name that is as common."""
         if self.lda:
             return self
-        text = self._facet(renumber(bags.counts, bags.keys, self.vocabulary), TERM)
-        uses = with_values(text, np.ones(text.nnz))
-        spread = cluster_sums(uses, bags.posts, labels, labels.max() + 1).tocoo()
-        expected = (spread.sum(axis=1) / max(spread.sum(), 1))[spread.row]
-        totals = spread.sum(axis=0) + _FOCUS_PRIOR
-        shares = (spread.data + _FOCUS_PRIOR * expected) / totals[spread.col]
-        seen = np.bincount(spread.col, shares * np.log(shares / expected), len(totals))
-        # Every cluster without the term has the same ratio to its expected share, which the prior gives it.
-        ratio = _FOCUS_PRIOR / totals
-        unseen = (1 - np.bincount(spread.col, expected, len(totals))) * ratio * np.log(ratio)
-        return self._replace(focus=np.maximum(seen + unseen, 1e-3).astype(np.float32))
+        counts = cluster_sums(damped(threads.counts), self._sizes(threads), clusters, max(clusters.max() + 1, 1))
+        return self._replace(focus=strengths(self.vocabulary, counts, weigh_terms=True, weights={}))
 
-    def _facet(self, counts: sparse.csr_array, facet: str) -> sparse.csr_array:
-        factors = self.rarity * facets.within(self.vocabulary, facet)
-        return unit_rows(with_values(counts, counts.data * factors[counts.indices]))
+    def _sizes(self, threads: Documents) -> np.ndarray:
+        """In posts of a usual length."""
+        return threads.counts @ facets.within(self.vocabulary, facets.SOCIAL) / _WORDS_PER_POST
+
+    def _facet(self, threads: Documents, facet: str) -> sparse.csr_array:
+        counts = damped(only(threads.counts, facets.within(self.vocabulary, facet)[threads.counts.indices]))
+        return unit_rows(with_values(counts, counts.data * self.rarity[counts.indices]))
 
 
-def fit_space(bags: Bags, most_keys: int, lda_topics: int, seed: int, settings: ThreadSettings) -> Space:
-    threads = len(bags.posts)
-    frequencies = np.bincount(bags.counts.indices, minlength=len(bags.keys))
-    is_term = facets.within(bags.keys, TERM)
-    useful = np.count_nonzero(frequencies > (threads > _SMALL_CORPUS))
-    chosen = np.sort(np.argsort(-frequencies, kind="stable")[: min(most_keys, useful)])
-    vocabulary, is_term = bags.keys.take(chosen), is_term[chosen]
-    rarity = np.log((threads + 1) / frequencies[chosen]) ** np.where(is_term, IDF_POWER, 1)
-    lda = None
-    if settings.features == "lda" and is_term.any():
-        words = vocabulary.filter(is_term)
-        lda = fit_lda(words, _damped(renumber(bags.counts, bags.keys, words)), lda_topics, seed)
-    weights = {AUTHOR: settings.author_weight} | dict.fromkeys(TIME, settings.time_weight / len(TIME))
-    return Space(vocabulary, rarity.astype(np.float32), np.ones(len(chosen), np.float32), weights, lda)
-
-
-def _damped(counts: sparse.csr_array) -> sparse.csr_array:
-    return with_values(counts, 1 + np.log(counts.data))
+def fit_space(sample: Documents, lda_topics: int, seed: int, settings: ThreadSettings, meaning: float) -> ThreadSpace:
+    """`meaning` is the weight that this facet has earned in the model."""
+    frequencies = np.bincount(sample.counts.indices, minlength=len(sample.keys)).clip(min=1)
+    is_word = facets.within(sample.keys, facets.SOCIAL)
+    rarity = np.log((len(sample.hashes) + 1) / frequencies) ** np.where(is_word, _IDF_POWER, 1)
+    weights = dict.fromkeys(facets.TIME, settings.time_weight / len(facets.TIME))
+    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: _MEANING * meaning}
+    lda = fit_lda(sample, lda_topics, seed) if settings.features == "lda" else None
+    return ThreadSpace(sample.keys, rarity.astype(np.float32), np.ones(len(rarity), np.float32), weights, lda)

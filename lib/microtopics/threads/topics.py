@@ -1,66 +1,111 @@
-"""Global topic detection on the threads that the driver holds."""
+"""Global topic detection: a start on a sample of threads, then rounds of k-means over all."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import pyarrow as pa
 
+from microtopics.errors import UserError
+from microtopics.inference.corpus import Corpus
+from microtopics.inference.documents import Documents, gather
+from microtopics.inference.local_step import Statistics
+from microtopics.inference.vocabulary import Survey, choose_vocabulary
+from microtopics.meaning.space import unit
+from microtopics.progress import Progress, silent
 from microtopics.threads import kmeans
-from microtopics.threads.bags import Bags
-from microtopics.threads.matrices import largest, one_hot, unit_rows
+from microtopics.threads.bags import READING
 from microtopics.threads.merging import agglomerate
 from microtopics.threads.settings import ThreadSettings
-from microtopics.threads.space import Space, fit_space
+from microtopics.threads.space import ThreadSpace, fit_space
 
-_MOST_CELLS = 25_000_000  # of a dense matrix of keys by clusters
-_MOST_SHIPPED_ENTRIES = 2_000_000
-
-
-class Clusters(NamedTuple):
-    space: Space
-    sums: sparse.csr_array
-    """Each cluster's weighted sum of vectors."""
-    sizes: np.ndarray
-    """In posts."""
-
-    def centroids(self) -> sparse.csr_array:
-        return unit_rows(largest(self.sums, _MOST_SHIPPED_ENTRIES // len(self.sizes)))
-
-    def topic_numbers(self, topics: int) -> np.ndarray:
-        """Each cluster's topic, once merged to at most `topics`, the largest first.
-
-        One more entry, for the cluster -1, puts a thread that resembles no other in the largest topic.
-        """
-        merged = agglomerate(self.sums, topics)
-        sizes = self.sizes @ one_hot(merged, topics)
-        ranks = np.append(np.argsort(np.argsort(-sizes, kind="stable")), 0)
-        return ranks[np.append(merged, -1)].astype(np.int32)
+MOST_TOPICS = 5_000  # merging holds a product for every pair of clusters
+_MOST_CELLS = 25_000_000  # of keys by clusters: 100 MB, of which a task holds a few
+_SURVEYED_KEYS = 500_000  # a survey lists times first, and the hours of twenty years take half of this
+_MOST_ROUNDS, _LEAST_GAIN = 5, 0.002  # a round reads all threads, so a slight gain is not worth another
 
 
-def find_clusters(bags: Bags, topics: int, seed: int, settings: ThreadSettings) -> Clusters:
-    """As many clusters as topics for k-means; for agglomerative clustering, the leaves of its tree."""
-    rng, threads = np.random.default_rng(seed), len(bags.posts)
-    topics = min(topics, threads)
+class Centroids(NamedTuple):
+    """The step of k-means that a corpus runs."""
+
+    space: ThreadSpace
+    table: np.ndarray
+    """The vectors' dimensions by clusters, with columns of length 1."""
+
+    @property
+    def vocabulary(self) -> pa.Array:
+        return self.space.vocabulary
+
+    def place(self, threads: Documents) -> np.ndarray:
+        """Each thread's cluster, or -1 if it shares nothing with any."""
+        return kmeans.nearest(self.space.vectors(threads.over(self.vocabulary))[0], self.table)
+
+    def run(self, blocks: Iterable[Documents]) -> Statistics:
+        sums, count = np.zeros_like(self.table), self.table.shape[1]
+        sizes = np.zeros(count)
+        for block in blocks:
+            vectors, weights = self.space.vectors(block.over(self.vocabulary))
+            clusters = kmeans.nearest(vectors, self.table)
+            sums += kmeans.cluster_sums(vectors, weights, clusters, count)
+            sizes += np.bincount(clusters[clusters >= 0], minlength=count)
+        return Statistics(sums, sizes)
+
+
+def find_topics(
+    corpus: Corpus, topics: int, seed: int, settings: ThreadSettings, meaning: float = 0, progress: Progress = silent
+) -> tuple[Centroids, np.ndarray]:
+    """Clusters, and the topic of each. `meaning` is the weight that this facet has earned in the model."""
+    if not 1 <= topics <= MOST_TOPICS:
+        raise UserError(f"Threads can have from 1 to {MOST_TOPICS} topics, not {topics}. Change --topics.")
+    survey = corpus.survey(_SURVEYED_KEYS)
+    if not survey.documents:
+        raise UserError("No post has a usable word. Check the text column and the stop words.")
+
+    progress("Finding the first topics", 0.3)
+    size = min(survey.documents, settings.sample_threads)
+    topics = min(topics, size)
     # Too many clusters at first, so that no topic is missed for want of a seed.
-    many = max(topics, min(2 * topics + 10, topics + 500, threads // 2))
-    leaves = max(topics, settings.max_centroids)
-    widest = max(many, leaves) if settings.clusterer == "agglomerative" and threads > leaves else many
-    space = fit_space(bags, _MOST_CELLS // widest, many, seed, settings)
+    many = max(topics, min(2 * topics + 10, topics + 500, size // 2))
+    leaves = min(size, max(topics, settings.max_centroids)) if settings.clusterer == "agglomerative" else 0
+    sample = _sample(corpus, survey, size, _MOST_CELLS // max(many, leaves), seed)
+    space = fit_space(sample, many, seed, settings, meaning)
+    space, sums = _start(sample, space, topics, many, leaves, np.random.default_rng(seed))
 
-    def refocus(space: Space, labels: np.ndarray, count: int) -> tuple[Space, np.ndarray]:
-        space = space.focused_on(bags, labels)
-        return space, kmeans.refine(*space.vectors(bags), labels, count, rng)
+    quality = 0.0
+    for done in range(_MOST_ROUNDS if size < survey.documents else 0):
+        progress("Clustering all threads", 0.5 + 0.4 * done / _MOST_ROUNDS)
+        sums = corpus.run(Centroids(space, unit(sums.T).T))[0].counts
+        before, quality = quality, np.linalg.norm(sums, axis=0).sum()
+        if quality <= before * (1 + _LEAST_GAIN):
+            break
+    return Centroids(space, unit(sums.T).T), agglomerate(sums, topics)
 
-    space, labels = refocus(space, _cluster(*space.vectors(bags), many, rng), many)
-    if settings.clusterer == "kmeans":
-        merged = agglomerate(kmeans.cluster_sums(*space.vectors(bags), labels, many), topics)
-        space, labels = refocus(space, np.append(merged, -1)[labels], topics)
+
+def _sample(corpus: Corpus, survey: Survey, size: int, most_keys: int, seed: int) -> Documents:
+    """`size` threads, over the commonest keys. Hours are too many to be spared the bound, as the model's days are."""
+    common = np.argsort(-survey.frequencies, kind="stable")[:most_keys]
+    survey = survey._replace(keys=survey.keys.take(common), frequencies=survey.frequencies[common])
+    # The number drawn varies by its square root, and must not fall short.
+    drawn = corpus.sample((size + 5 * size**0.5) / survey.documents, seed)
+    sample = gather(drawn, choose_vocabulary(survey, READING))
+    return sample.take(slice(size))
+
+
+def _start(
+    sample: Documents, space: ThreadSpace, topics: int, many: int, leaves: int, rng: np.random.Generator
+) -> tuple[ThreadSpace, np.ndarray]:
+    """The space with its words weighed, and each cluster's sum: of the `leaves` of a tree, or else of the topics."""
+
+    def refocus(space: ThreadSpace, clusters: np.ndarray, count: int) -> tuple[ThreadSpace, np.ndarray]:
+        space = space.focused_on(sample, clusters)
+        return space, kmeans.refine(*space.vectors(sample), clusters, count, rng)
+
+    space, clusters = refocus(space, kmeans.cluster(*space.vectors(sample), many, rng), many)
+    if not leaves:
+        merged = agglomerate(kmeans.cluster_sums(*space.vectors(sample), clusters, many), topics)
+        space, clusters = refocus(space, np.append(merged, -1)[clusters], topics)
+    elif leaves < len(clusters):
+        clusters = kmeans.cluster(*space.vectors(sample), leaves, rng)
     else:
-        labels = np.arange(threads) if threads <= leaves else _cluster(*space.vectors(bags), leaves, rng)
-    count = max(labels.max() + 1, 1)
-    sums = kmeans.cluster_sums(*space.vectors(bags), labels, count)
-    return Clusters(space, sums, bags.posts @ one_hot(labels, count))
-
-
-def _cluster(vectors: sparse.csr_array, weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    return kmeans.refine(vectors, weights, kmeans.seed_clusters(vectors, weights, count, rng), count, rng)
+        clusters = np.arange(len(clusters))
+    return space, kmeans.cluster_sums(*space.vectors(sample), clusters, leaves or topics)
