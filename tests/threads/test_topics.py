@@ -82,6 +82,14 @@ def test_an_impossible_number_of_topics_is_refused(planted, topics):
         topics_of(bags_of(planted()), topics)
 
 
+def test_a_few_large_threads_keep_their_topics_in_a_sample_of_many_small_ones(planted):
+    small = [{"thread_id": f"s{n}", "terms": ["hello", "world", f"own{n}"]} for n in range(2_000)]
+    large = [row | {"terms": row["terms"][:3]} for row in planted(threads=2, posts=200)]
+    bags = bags_of(large + small)
+    topics = topics_of(bags, 5, sample_threads=50, time_weight=0)
+    assert f_measure(np.arange(8) // 2, topics[:8]) == 1
+
+
 def test_threads_may_have_more_topics_than_the_model():
     bags = bags_of([{"thread_id": str(n), "terms": [f"w{n // 2}", f"w{n // 3}x"]} for n in range(4_400)])
     assert len(set(topics_of(bags, 2_100))) > 2_000

@@ -37,7 +37,7 @@ class Corpus(Protocol):
 
     def survey(self, most_keys: int) -> Survey: ...
 
-    def sample(self, share: float, seed: int) -> list[Documents]: ...
+    def sample(self, share: float, seed: int, by_size: bool = False) -> list[Documents]: ...
 
     def run(self, step: Step, batch: int | None = None) -> tuple[Statistics, int, int]:
         """The step's statistics over one minibatch or all, and the bytes sent to each task and received from all."""
@@ -54,8 +54,8 @@ class HeldCorpus(NamedTuple):
         order = np.argsort(-frequencies, kind="stable")
         return Survey(len(self.documents.hashes), self.documents.counts.nnz, keys.take(order), frequencies[order])
 
-    def sample(self, share: float, seed: int) -> list[Documents]:
-        return [self.documents.sample(share, seed)]
+    def sample(self, share: float, seed: int, by_size: bool = False) -> list[Documents]:
+        return [self.documents.sample(share, seed, by_size)]
 
     def run(self, step: Step, batch: int | None = None) -> tuple[Statistics, int, int]:
         batches = (self.documents.draws(0, _BATCHING) * self.batches).astype(int)

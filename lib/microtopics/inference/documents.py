@@ -62,9 +62,13 @@ class Documents(NamedTuple):
         used = np.bincount(self.counts.indices, minlength=len(self.keys)) > 0
         return self.with_keys(used & facets.within(self.keys, letters + facets.MEANING))
 
-    def sample(self, share: float, seed: int) -> "Documents":
-        """With its own terms only, so that the samples of many blocks stay small."""
-        return self.take(self.draws(seed, 0) < share).within("".join(FACETS))
+    def sample(self, share: float, seed: int, by_size: bool = False) -> "Documents":
+        """With its own terms only, so that the samples of many blocks stay small.
+
+        `by_size` multiplies a document's chance by the number of its terms.
+        """
+        chances = share * np.diff(self.counts.indptr) if by_size else share
+        return self.take(self.draws(seed, 0) < chances).within("".join(FACETS))
 
     def over(self, vocabulary: pa.Array) -> "Documents":
         """The same documents with the vocabulary's rows as their columns, and without other terms."""

@@ -84,10 +84,10 @@ class SparkCorpus:
             totals.get(_DOCUMENTS, 0), totals.get(_ENTRIES, 0), keys.filter(~is_total), frequencies[~is_total]
         )
 
-    def sample(self, share: float, seed: int) -> list[Documents]:
+    def sample(self, share: float, seed: int, by_size: bool = False) -> list[Documents]:
         def thinned(batches: Batches) -> Iterator[pa.RecordBatch]:
             for block in map(Documents.from_bytes, _contents(batches)):
-                yield _row(block.sample(share, seed).to_bytes())
+                yield _row(block.sample(share, seed, by_size).to_bytes())
 
         if share >= 1:
             return self._whole()

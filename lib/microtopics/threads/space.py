@@ -17,7 +17,6 @@ from microtopics.threads.settings import ThreadSettings
 
 _IDF_POWER = 0.5  # of words; at 1, those that two threads share by chance decide too much
 _WORDS_PER_POST = 10  # roughly, once stop words are gone
-_MEANING = 0.5  # the weight of meaning against the words, for each unit that it has earned in the model
 
 
 class ThreadSpace(NamedTuple):
@@ -28,6 +27,8 @@ class ThreadSpace(NamedTuple):
     weights: dict[str, float]
     """Each facet's part in the cosine of two threads, by its letter. The words have 1."""
     lda: LocalStep | None
+    least_words: float = 0
+    """In a sample, a smaller thread stands for those like it that were not drawn, and so counts as this large."""
 
     def vectors(self, threads: Documents) -> tuple[sparse.csr_array, np.ndarray]:
         """Unit vectors of threads over the vocabulary, and their weights: more for more words, and for telling ones."""
@@ -51,7 +52,8 @@ class ThreadSpace(NamedTuple):
 
     def _sizes(self, threads: Documents) -> np.ndarray:
         """In posts of a usual length."""
-        return threads.counts @ facets.within(self.vocabulary, facets.SOCIAL) / _WORDS_PER_POST
+        words = threads.counts @ facets.within(self.vocabulary, facets.SOCIAL)
+        return words.clip(min=self.least_words) / _WORDS_PER_POST
 
     def _facet(self, threads: Documents, facet: str) -> sparse.csr_array:
         counts = damped(only(threads.counts, facets.within(self.vocabulary, facet)[threads.counts.indices]))
@@ -64,6 +66,6 @@ def fit_space(sample: Documents, lda_topics: int, seed: int, settings: ThreadSet
     is_word = facets.within(sample.keys, facets.SOCIAL)
     rarity = np.log((len(sample.hashes) + 1) / frequencies) ** np.where(is_word, _IDF_POWER, 1)
     weights = dict.fromkeys(facets.TIME, settings.time_weight / len(facets.TIME))
-    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: _MEANING * meaning}
+    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: meaning}
     lda = fit_lda(sample, lda_topics, seed) if settings.features == "lda" else None
     return ThreadSpace(sample.keys, rarity.astype(np.float32), np.ones(len(rarity), np.float32), weights, lda)

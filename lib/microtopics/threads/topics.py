@@ -67,12 +67,19 @@ def find_topics(
     # Too many clusters at first, so that no topic is missed for want of a seed.
     many = max(topics, min(2 * topics + 10, topics + 500, size // 2))
     leaves = min(size, max(topics, settings.max_centroids)) if settings.clusterer == "agglomerative" else 0
-    sample = _sample(corpus, survey, size, _MOST_CELLS // max(many, leaves), seed)
-    space = fit_space(sample, many, seed, settings, meaning)
+    is_all = size == survey.documents
+    # Larger threads are likelier to be drawn. The number drawn varies by its square root, so more are drawn,
+    # and the smallest are let go.
+    chance = 1 if is_all else (size + 5 * size**0.5) / survey.entries
+    vocabulary = _commonest(survey, _MOST_CELLS // max(many, leaves))
+    sample = gather(corpus.sample(chance, seed, by_size=True), vocabulary)
+    sample = sample.take(np.sort(np.argsort(-np.diff(sample.counts.indptr), kind="stable")[:size]))
+    space = fit_space(sample, many, seed, settings, meaning)._replace(least_words=1 / chance)
     space, sums = _start(sample, space, topics, many, leaves, np.random.default_rng(seed))
+    space = space._replace(least_words=0)
 
     quality = 0.0
-    for done in range(_MOST_ROUNDS if size < survey.documents else 0):
+    for done in range(0 if is_all else _MOST_ROUNDS):
         progress("Clustering all threads", 0.5 + 0.4 * done / _MOST_ROUNDS)
         sums = corpus.run(Centroids(space, unit(sums.T).T))[0].counts
         before, quality = quality, np.linalg.norm(sums, axis=0).sum()
@@ -81,14 +88,11 @@ def find_topics(
     return Centroids(space, unit(sums.T).T), agglomerate(sums, topics)
 
 
-def _sample(corpus: Corpus, survey: Survey, size: int, most_keys: int, seed: int) -> Documents:
-    """`size` threads, over the commonest keys. Hours are too many to be spared the bound, as the model's days are."""
-    common = np.argsort(-survey.frequencies, kind="stable")[:most_keys]
+def _commonest(survey: Survey, most: int) -> pa.Array:
+    """A vocabulary. Hours are too many to be spared the bound, as the model's days are."""
+    common = np.argsort(-survey.frequencies, kind="stable")[:most]
     survey = survey._replace(keys=survey.keys.take(common), frequencies=survey.frequencies[common])
-    # The number drawn varies by its square root, and must not fall short.
-    drawn = corpus.sample((size + 5 * size**0.5) / survey.documents, seed)
-    sample = gather(drawn, choose_vocabulary(survey, READING))
-    return sample.take(slice(size))
+    return choose_vocabulary(survey, READING)
 
 
 def _start(
