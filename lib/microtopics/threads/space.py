@@ -66,6 +66,7 @@ def fit_space(sample: Documents, lda_topics: int, seed: int, settings: ThreadSet
     is_word = facets.within(sample.keys, facets.SOCIAL)
     rarity = np.log((len(sample.hashes) + 1) / frequencies) ** np.where(is_word, _IDF_POWER, 1)
     weights = dict.fromkeys(facets.TIME, settings.time_weight / len(facets.TIME))
-    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: meaning}
+    # Squared, since a thread has words enough: a little meaning only blurs events that are told in like terms.
+    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: meaning**2}
     lda = fit_lda(sample, lda_topics, seed) if settings.features == "lda" else None
     return ThreadSpace(sample.keys, rarity.astype(np.float32), np.ones(len(rarity), np.float32), weights, lda)
