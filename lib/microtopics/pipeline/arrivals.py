@@ -5,6 +5,7 @@ from pyspark.sql import functions as F
 
 from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT, analyse_posts, count_words
 from microtopics.errors import UserError
+from microtopics.models.meaning import read_meaning
 from microtopics.pipeline.work import Work
 from microtopics.sources.settling import settle
 from microtopics.threads.cleaning import clean_threads
@@ -71,14 +72,18 @@ def link_posts(work: Work) -> None:
 
 
 def clean(work: Work) -> None:
-    posts, settings = work.draft.read("posts"), work.config.threads
-    if "clean-threads" in work.redo:
-        members = posts.join(_member_ids(work), "id", "left_semi")
-        work.draft.replace("thread_posts", work.hold(clean_threads(members, settings, work.hold)))
+    posts, settings, meaning = work.draft.read("posts"), work.config.threads, work.meaning
+
+    def embed(sample: DataFrame) -> DataFrame:
+        return read_meaning(meaning.space, sample, work.hold).added_to(sample)
+
+    if "clean-threads" in work.redo and "threads" in work.holds:
+        members = meaning.added_to(posts.join(_member_ids(work), "id", "left_semi"))
+        work.draft.replace("thread_posts", work.hold(clean_threads(members, settings, work.hold, None, meaning.space)))
     elif work.members is not None:
         corpus = None if work.draft.is_first else posts.join(_member_ids(work), "id", "left_semi")
-        cleaned = work.hold(clean_threads(work.members, settings, work.hold, corpus))
-        work.draft.update("thread_posts", cleaned, work.with_removed(work.touched))
+        cleaned = clean_threads(meaning.added_to(work.members), settings, work.hold, corpus, meaning.space, embed)
+        work.draft.update("thread_posts", work.hold(cleaned), work.with_removed(work.touched))
 
 
 def count_spellings(work: Work) -> None:
