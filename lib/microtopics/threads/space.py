@@ -10,6 +10,7 @@ from microtopics.inference import facets
 from microtopics.inference.documents import Documents, damped, only
 from microtopics.inference.local_step import LocalStep
 from microtopics.inference.weights import strengths
+from microtopics.threads.block import HEAD_WEIGHT
 from microtopics.threads.kmeans import cluster_sums
 from microtopics.threads.lda import fit_lda, topic_shares
 from microtopics.threads.matrices import row_lengths, unit_rows, with_values
@@ -17,6 +18,7 @@ from microtopics.threads.settings import ThreadSettings
 
 _IDF_POWER = 0.5  # of words; at 1, those that two threads share by chance decide too much
 _WORDS_PER_POST = 10  # roughly, once stop words are gone
+_ONE_POST = HEAD_WEIGHT * _WORDS_PER_POST  # the words of a thread that is only its head
 
 
 class ThreadSpace(NamedTuple):
@@ -37,7 +39,9 @@ class ThreadSpace(NamedTuple):
         weights = self._sizes(threads) * row_lengths(text)
         if self.lda:
             text = topic_shares(self.lda, threads).sqrt()
-        parts = [unit_rows(text), sparse.csr_array(threads.vectors * self.weights[facets.MEANING] ** 0.5)]
+        # Meaning makes up for a lack of words. In a long thread it would only blur events that are told alike.
+        meaning = self.weights[facets.MEANING] * _ONE_POST / self._words(threads).clip(min=_ONE_POST)
+        parts = [unit_rows(text), sparse.csr_array(threads.vectors * np.sqrt(meaning)[:, None])]
         for facet in facets.AUTHOR + facets.TIME:
             rows = facets.spans(self.vocabulary).get(facet, slice(0))
             parts.append(self._facet(threads, facet)[:, rows] * self.weights[facet] ** 0.5)
@@ -52,8 +56,10 @@ class ThreadSpace(NamedTuple):
 
     def _sizes(self, threads: Documents) -> np.ndarray:
         """In posts of a usual length."""
-        words = threads.counts @ facets.within(self.vocabulary, facets.SOCIAL)
-        return words.clip(min=self.least_words) / _WORDS_PER_POST
+        return self._words(threads).clip(min=self.least_words) / _WORDS_PER_POST
+
+    def _words(self, threads: Documents) -> np.ndarray:
+        return threads.counts @ facets.within(self.vocabulary, facets.SOCIAL)
 
     def _facet(self, threads: Documents, facet: str) -> sparse.csr_array:
         counts = damped(only(threads.counts, facets.within(self.vocabulary, facet)[threads.counts.indices]))
@@ -66,7 +72,6 @@ def fit_space(sample: Documents, lda_topics: int, seed: int, settings: ThreadSet
     is_word = facets.within(sample.keys, facets.SOCIAL)
     rarity = np.log((len(sample.hashes) + 1) / frequencies) ** np.where(is_word, _IDF_POWER, 1)
     weights = dict.fromkeys(facets.TIME, settings.time_weight / len(facets.TIME))
-    # Squared, since a thread has words enough: a little meaning only blurs events that are told in like terms.
-    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: meaning**2}
+    weights |= {facets.AUTHOR: settings.author_weight, facets.MEANING: meaning}
     lda = fit_lda(sample, lda_topics, seed) if settings.features == "lda" else None
     return ThreadSpace(sample.keys, rarity.astype(np.float32), np.ones(len(rarity), np.float32), weights, lda)
