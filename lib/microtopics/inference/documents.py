@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,9 +62,13 @@ class Documents(NamedTuple):
         used = np.bincount(self.counts.indices, minlength=len(self.keys)) > 0
         return self.with_keys(used & facets.within(self.keys, letters + facets.MEANING))
 
-    def sample(self, share: float, seed: int) -> "Documents":
-        """With its own terms only, so that the samples of many blocks stay small."""
-        return self.take(self.draws(seed, 0) < share).within("".join(FACETS))
+    def sample(self, share: float, seed: int, by_size: bool = False) -> "Documents":
+        """With its own terms only, so that the samples of many blocks stay small.
+
+        `by_size` multiplies a document's chance by the number of its terms.
+        """
+        chances = share * np.diff(self.counts.indptr) if by_size else share
+        return self.take(self.draws(seed, 0) < chances).within("".join(FACETS))
 
     def over(self, vocabulary: pa.Array) -> "Documents":
         """The same documents with the vocabulary's rows as their columns, and without other terms."""
@@ -111,13 +115,16 @@ def joined(blocks: Sequence[Documents]) -> Documents:
     return Documents(keys[0], sparse.vstack(counts, "csr"), np.concatenate(hashes), np.vstack(vectors))
 
 
-def pack(posts: pa.Table, settings: ModelSettings) -> Documents:
+Pool = Callable[[Documents, np.ndarray, np.ndarray, ModelSettings], Documents]  # what `pool` is
+
+
+def pack(posts: pa.Table, settings: ModelSettings, own_pool: Pool | None = None) -> Documents:
     """The documents to train on. Posts with one value of `document` are pooled; null stands alone."""
     is_head = flags(posts, "in_thread") & ~flags(posts, "is_reply")
     kept = flags(posts, "kept")
     has_words = kept & (is_head | ~flags(posts, "repeats_words"))
     has_pages = kept & (is_head | ~flags(posts, "repeats_pages"))
-    pooled = pool(
+    pooled = (own_pool or pool)(
         features(posts, settings, has_words, has_pages), groups(posts["document"]), flags(posts, "is_reply"), settings
     )
     keys, counts, _, vectors = pooled.take(pooled.counts @ facets.within(pooled.keys, facets.CONTENT) > 0)
