@@ -6,12 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from scipy import sparse
+from sklearn.metrics import normalized_mutual_info_score
 
 from inference.planted import ENTITY_TYPES, agreement, fit, label, leaders, peak, planted, post, table, thread, topic_of
 from microtopics.errors import UserError
 from microtopics.inference import vocabulary
 from microtopics.inference.documents import Documents, pack
 from microtopics.inference.settings import ModelSettings
+from microtopics.inference.voting import vote
 
 PAPER = tomllib.loads((Path(__file__).parents[2] / "conf" / "paper.toml").read_text())["model"]
 
@@ -77,6 +79,14 @@ def test_minibatches_at_a_falling_rate_learn_what_full_passes_do(options):
     assert model.sizes.sum() == pytest.approx(3000, rel=0.01)
     assert agreement(model, rows) > 0.97
     assert {done.rho for done in whole.history.rounds} == {1}
+
+
+def test_a_vote_undoes_what_only_one_clustering_did():
+    truth = np.repeat(np.arange(4), 20)
+    clusterings = [(truth + shift) % 4 for shift in range(3)]
+    for number, clusters in enumerate(clusterings):
+        clusters[number * 20 : number * 20 + 5] = clusters[-1]
+    assert normalized_mutual_info_score(truth, vote(clusterings)) == pytest.approx(1)
 
 
 def test_five_thousand_copies_do_not_take_over():

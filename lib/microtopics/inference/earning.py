@@ -16,7 +16,8 @@ _HIDDEN_SHARE, _FEWEST_WORDS = 0.2, 4  # a document hides words only if it keeps
 _COARSE_CLUSTERS = 6  # enough for a corpus's main languages, and too few for its subjects
 _SMOOTHING, _COARSE_SMOOTHING = 20, 100  # counts; a cluster's prediction starts from that of the coarser division
 _MIXTURES = np.array([0, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 0.9])  # the shares of a prediction that a cluster may decide
-_BENEFIT_OF_DOUBT = 0.002  # nats; where neither predicts a word, the encoder at least has read other texts
+# In nats. Where neither predicts a word, posts are left to the encoder, and longer documents to their own words.
+_BENEFIT_OF_DOUBT, _WORDS_OF_A_POST = 0.002, 15
 # Meaning's part in what it and the words predict, and the weight that served best there on 17 labelled samples.
 _MEANING_PARTS, _MEANING_WEIGHTS = (0.4, 0.55, 0.85, 1.0), (0.0, 0.5, 1.1, 2.5)
 _ASSUMED_TELLING = 10  # documents; pages and names are taken at their word until more speak against them
@@ -113,6 +114,7 @@ def _meaning_weight(sample: Documents, random: np.random.Generator) -> float:
         for clusters in (by_words, by_meaning)
     )
     of_meaning += _BENEFIT_OF_DOUBT
+    of_words += _BENEFIT_OF_DOUBT * max(0, sample.counts.nnz / len(sample.hashes) / _WORDS_OF_A_POST - 1)
     return float(np.interp(of_meaning / (of_meaning + of_words), _MEANING_PARTS, _MEANING_WEIGHTS))
 
 

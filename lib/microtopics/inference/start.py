@@ -12,10 +12,14 @@ from microtopics.inference.earning import earn_weights
 from microtopics.inference.mixture import Mixture, membership
 from microtopics.inference.neighbours import MOST_NEIGHBOURS, smoothed
 from microtopics.inference.settings import MOST_AUTO_TOPICS, ModelSettings
+from microtopics.inference.voting import vote
 
 _SWEEPS = 12
 _SMALLEST_TOPIC, _LEAST_SHARE = 2, 0.001  # when the number of topics is open
 _ALIKE_IN_MEANING = 0.57  # meaning makes the scores of neighbouring subjects correlate more than words do
+# A small corpus is clustered several times, since its result depends most on chance. That takes a few seconds at most.
+_MOST_ATTEMPTS, _ENTRIES_OF_ALL_ATTEMPTS = 5, 1_600_000
+_DIMENSIONS_PER_ENTRY = 16  # so many of a vector's cost as much as one term
 _SURPLUS, _MOST_SURPLUS, _FEWEST_CLUSTERS = 4, 200, 60
 
 
@@ -43,14 +47,34 @@ def first_members(sample: Documents, settings: ModelSettings) -> tuple[sparse.cs
         found.simplify()
         found.keep(found.sizes >= min(max(_SMALLEST_TOPIC, _LEAST_SHARE * len(order)), np.median(found.sizes)))
     elif settings.start == "merged":
-        found.grow(count, _SWEEPS)
-        found.merge(settings.topics)
+        attempts = [_attempt(documents, count, settings, weights, random) for _ in range(_attempts(documents))]
+        voted = vote(attempts) if len(attempts) > 1 else attempts[0]
+        # A vote that empties a cluster would give fewer topics than were asked for.
+        found.assign(voted if len(np.unique(voted)) >= len(np.unique(attempts[0])) else attempts[0])
+        found.settle()
         found.revive()
     else:
         found.grow(count, 3 * _SWEEPS if algorithm_of(settings).has_one_topic else 0)
     clusters = np.full(size, -1)
     clusters[order] = found.clusters
     return membership(clusters, len(found.sizes)), weights
+
+
+def _attempts(documents: Documents) -> int:
+    entries = documents.counts.nnz + documents.vectors.size // _DIMENSIONS_PER_ENTRY
+    affordable = min(_MOST_ATTEMPTS, _ENTRIES_OF_ALL_ATTEMPTS // max(entries, 1))
+    return affordable if affordable > 2 else 1  # two cannot outvote each other
+
+
+def _attempt(
+    documents: Documents, count: int, settings: ModelSettings, weights: Mapping[str, float], random: np.random.Generator
+) -> np.ndarray:
+    """Each document's cluster, from `count` seeds of its own."""
+    order = random.permutation(len(documents.hashes))
+    found = Mixture(documents.take(order), random, settings.weigh_terms, weights)
+    found.grow(count, _SWEEPS)
+    found.merge(int(settings.topics))
+    return found.clusters[np.argsort(order)]
 
 
 def _first_count(documents: int, settings: ModelSettings) -> int:
