@@ -13,6 +13,7 @@ DIMENSIONS = 128  # 64 blur subjects, and 256 add nothing
 # Without this, a few directions of style outweigh the subjects; at 1/2, which is whitening, noise does.
 _EVENING = 0.25
 _IMAGINED_POSTS = 20  # that point every way, so that a handful of real ones cannot bend the space
+_ROWS_AT_ONCE = 4096  # an input's own vectors may have thousands of entries each
 _TRUST_IN_WORDS = 1.0  # how many posts it takes to move a term halfway from its own embedding
 _SOLVER_STEPS = 10  # more change no prediction
 
@@ -37,7 +38,8 @@ class Space(NamedTuple):
         """A unit vector for each post, or zeros. It reads `embedding`, or `terms` and any `page_terms`."""
         if self.predicts:
             return unit(_uses(posts, self.terms) @ self.term_vectors.astype(np.float32))
-        return self.reduced(unpacked(posts["embedding"], len(self.mean)))
+        parts = (posts["embedding"][first : first + _ROWS_AT_ONCE] for first in range(0, len(posts) + 1, _ROWS_AT_ONCE))
+        return np.vstack([self.reduced(unpacked(part, len(self.mean))) for part in parts])
 
     def reduced(self, embeddings: np.ndarray) -> np.ndarray:
         # In double precision, since the library rounds a product differently for another number of rows.

@@ -83,7 +83,7 @@ def enriched_posts(
     if isinstance(known, Meaning):
         work.meaning = known
     else:
-        work.model = known
+        work.model, work.redo = known, frozenset({"label"})
     if only_to_clean and "threads" not in work.holds:
         work.config = load_config(settings, {"encoder": "none"})
     enrich_posts(work)
