@@ -18,8 +18,8 @@ NOTHING_KNOWN = "the model knows none of its words or pages"
 # Terms are not independent, so n of them count as sqrt(n), over this. Meaning repeats what the terms say, and
 # counts among them as half its concentration.
 _TEMPERATURE, _TERMS_PER_CONCENTRATION = 0.8, 0.5
-# A vector is as likely in a topic as outside of any at about half the cosine of the topic's own documents.
-_FITTING_COSINE = 0.55
+# Of the usual cosine between a document and its topic. 19 in 20 rightly placed posts then fit, and few others.
+_FITTING_COSINE = 0.73
 # The concentration is kept low so that words have a say among topics. Whether any topic fits, meaning tells best.
 _MEANING_IN_FITTING = 5
 _STRAYING = 0.1  # the chance, before its words are read, that an off-topic reply leaves its thread's topic
