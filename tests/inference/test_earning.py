@@ -92,3 +92,8 @@ def test_a_refresh_keeps_the_weights_and_gives_a_new_topic_its_direction():
     updated = refresh(model, with_meaning(planted([1, 9], 40, seed=1)))
     assert (updated.weights, updated.topic_count) == (model.weights, 5)
     assert label(updated, with_meaning([post("near", ["synonym"], theme=9)]))[0]["topic"] == 4
+
+
+def test_the_order_of_posts_with_the_same_words_and_other_vectors_changes_nothing():
+    rows = with_meaning(planted(range(4), 40) * 2, noise=0.4)
+    np.testing.assert_allclose(fit(rows, topics=9).counts, fit(rows[::-1], topics=9).counts, atol=1e-3)

@@ -106,7 +106,8 @@ def renumber(counts: sparse.csr_array, keys: pa.Array, vocabulary: pa.Array) -> 
 def gather(blocks: Sequence[Documents], vocabulary: pa.Array) -> Documents:
     """One block from many, in an order that their own does not affect."""
     whole = joined([block.over(vocabulary) for block in blocks])
-    return whole.take(np.argsort(whole.hashes))
+    # The same words in another order have one hash, but not one vector.
+    return whole.take(np.lexsort((whole.vectors @ np.arange(1.0, whole.vectors.shape[1] + 1), whole.hashes)))
 
 
 def joined(blocks: Sequence[Documents]) -> Documents:
