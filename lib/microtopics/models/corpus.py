@@ -23,7 +23,7 @@ from microtopics.session import Hold, parallelism
 
 Batches = Iterable[pa.RecordBatch]
 
-POSTS_PER_BLOCK = 50_000  # enough to make the fixed cost of a block small, in little memory
+POSTS_PER_BLOCK = 25_000  # a block is one row of megabytes, of which the JVM holds several copies beside its sort
 _POSTS_PER_BATCH = 1_000_000  # a round over fewer is mostly the cost of starting it, and of shipping the model
 _FAN_IN = 8  # the most statistics that the driver, or one task, adds up
 _MOST_AXIS_KEYS = 50_000  # they do not count against the bound on terms
