@@ -15,12 +15,15 @@ from microtopics.session import at_once
 
 # Parquet first weighs its buffers after 100 rows, and a row of packed documents has megabytes.
 _BOUNDED_BUFFERS = {"parquet.page.size.row.check.min": "1", "parquet.block.size": str(32 << 20)}
+# It then waits as many rows as the first ones allow, so after one small block it would gather gigabytes of large ones.
+_EVERY_ROW = {"parquet.page.size.row.check.max": "1"}
 
 
 def hold_in(folder: str, frame: DataFrame) -> DataFrame:
     """Compute once, into files: they outlive an executor, and serverless compute has no cache."""
     path = f"{folder}/{uuid.uuid4().hex}"
-    frame.write.options(**_BOUNDED_BUFFERS).parquet(path)
+    has_blobs = any(kind == "binary" for _, kind in frame.dtypes)
+    frame.write.options(**_BOUNDED_BUFFERS, **(_EVERY_ROW if has_blobs else {})).parquet(path)
     return frame.sparkSession.read.schema(frame.schema).parquet(files.literal(path))
 
 
