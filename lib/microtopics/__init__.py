@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from microtopics.errors import UserError
 
 if TYPE_CHECKING:
+    from microtopics.api.demo import demo_corpus
+    from microtopics.api.estimator import MfTM, MfTMModel, enrich, read_posts
+    from microtopics.api.evaluation import evaluate
+    from microtopics.api.store import Store
     from microtopics.config import Config
-    from microtopics.pipeline.api import MfTM, MfTMModel, enrich, read_posts
-    from microtopics.pipeline.demo import demo_corpus
-    from microtopics.pipeline.evaluating import evaluate
-    from microtopics.pipeline.store import Store
-    from microtopics.session import get_spark
+    from microtopics.engine.spark import get_spark
 
 __all__ = [
     "Config",
@@ -29,14 +29,14 @@ __all__ = [
 # Loaded on use: Spark's workers import this package too, and `--help` should be quick.
 _HOMES = {
     "Config": "config",
-    "MfTM": "pipeline.api",
-    "MfTMModel": "pipeline.api",
-    "Store": "pipeline.store",
-    "demo_corpus": "pipeline.demo",
-    "enrich": "pipeline.api",
-    "evaluate": "pipeline.evaluating",
-    "get_spark": "session",
-    "read_posts": "pipeline.api",
+    "MfTM": "api.estimator",
+    "MfTMModel": "api.estimator",
+    "Store": "api.store",
+    "demo_corpus": "api.demo",
+    "enrich": "api.estimator",
+    "evaluate": "api.evaluation",
+    "get_spark": "engine.spark",
+    "read_posts": "api.estimator",
 }
 
 

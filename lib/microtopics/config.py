@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -13,10 +13,9 @@ from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.errors import UserError
 from microtopics.evaluation.settings import EvaluationSettings
-from microtopics.inference.settings import ModelSettings
-from microtopics.lake.settings import StoreSettings
+from microtopics.ingest.settings import InputSettings
+from microtopics.model.settings import ModelSettings
 from microtopics.settings import Settings
-from microtopics.sources.settings import InputSettings
 from microtopics.text.settings import TextSettings
 from microtopics.threads.settings import ThreadSettings
 from microtopics.web.settings import FetchSettings
@@ -33,6 +32,11 @@ _SHORTCUTS = {
 }
 
 
+class StoreSettings(Settings):
+    files: str | None = None
+    """Where a `catalog.schema` store keeps its models and report. On Databricks: the volume `microtopics`."""
+
+
 class Config(Settings):
     pages: tuple[str, ...] = ()
     """Tables or WARC files of linked pages."""
@@ -45,6 +49,8 @@ class Config(Settings):
     model: ModelSettings = ModelSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     store: StoreSettings = StoreSettings()
+    engine: Literal["auto", "embedded", "spark"] = "auto"
+    """What runs the work when no session is given. `auto` is the embedded engine for a local store and local inputs."""
     spark: dict[str, str] = {}  # noqa: RUF012
     """Options of the local Spark session, without their prefix `spark.`"""
 
@@ -54,7 +60,7 @@ class Config(Settings):
 
     def lasting(self) -> dict[str, Any]:
         """What a store remembers. Fetching is asked for every time, and Spark's options may hold secrets."""
-        passing = {"spark": True, "evaluation": True, "fetch": {"enabled"}}
+        passing = {"engine": True, "spark": True, "evaluation": True, "fetch": {"enabled"}}
         return self.model_dump(mode="json", exclude=passing)  # type: ignore[arg-type]
 
     def differences(self, other: "Config") -> list[str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 from measuring import BIN, ENVIRONMENT, MICROTOPICS, ROOT, SPARK_SUBMIT, measure, row
 
-from microtopics.lake.lake import Lake
+from microtopics.store.lake import Lake
 
 LOOPBACK = ENVIRONMENT | {"SPARK_LOCAL_IP": "127.0.0.1"}
 

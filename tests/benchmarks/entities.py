@@ -12,11 +12,12 @@ import psutil
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.engine.frames import hold_in_memory
+from microtopics.engine.spark import get_spark
 from microtopics.enrichment.entities.checks import check_ner_session
-from microtopics.enrichment.entities.finding import find_entities, match_entities, passage_rows
+from microtopics.enrichment.entities.finder import find_entities, match_entities, passage_rows
 from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.progress import silent
-from microtopics.session import get_spark, hold_in_memory
 
 HELD_OUT = 2000
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import psutil
 import pyarrow.parquet as pq
 
-from microtopics.lake.lake import Lake
+from microtopics.store.lake import Lake
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent

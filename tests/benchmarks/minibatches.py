@@ -16,16 +16,16 @@ from scale import write_variants
 
 import microtopics as mt
 from microtopics.config import Config
+from microtopics.distributed.corpus import SparkCorpus
+from microtopics.distributed.meaning import learn_meaning
+from microtopics.engine.frames import hold_in
 from microtopics.enrichment.surroundings import Surroundings
-from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import train
-from microtopics.lake.draft import Draft
-from microtopics.lake.publishing import hold_in
-from microtopics.models.corpus import SparkCorpus
-from microtopics.models.meaning import learn_meaning
-from microtopics.pipeline.arrivals import settle_records
-from microtopics.pipeline.inputs import Inputs
-from microtopics.pipeline.work import Work
+from microtopics.model.settings import ModelSettings
+from microtopics.model.training import train
+from microtopics.run.inputs import Inputs
+from microtopics.run.work import Work
+from microtopics.store.draft import Draft
+from microtopics.tables.posts import settle_records
 
 
 def packed(inputs, settings, scratch):

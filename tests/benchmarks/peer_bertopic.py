@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from microtopics.meaning.download import prepare_encoder
 from microtopics.meaning.encoder import Encoder
-from microtopics.meaning.preparing import prepare_encoder
 from microtopics.meaning.texts import plain
 
 

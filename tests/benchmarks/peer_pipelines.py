@@ -4,7 +4,7 @@ import sys
 
 from pyspark.sql import SparkSession
 
-from microtopics.session import DELTA, local_options
+from microtopics.engine.spark import DELTA, local_options
 
 
 def bare(out):

@@ -17,11 +17,11 @@ import pyarrow.parquet as pq
 from peer_bertopic import bertopic_topics
 
 import microtopics
+from microtopics.engine.spark import get_spark
 from microtopics.evaluation.labels import read_labels
 from microtopics.evaluation.markdown import as_markdown
 from microtopics.metrics.clustering import f_measure, nmi
 from microtopics.metrics.summary import summarise
-from microtopics.session import get_spark
 
 
 class Target(NamedTuple):

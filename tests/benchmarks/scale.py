@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from measuring import MICROTOPICS, measure, row, stage_seconds, training_steps
 
-from microtopics.inference.storage import load_model
-from microtopics.lake.lake import Lake
+from microtopics.model.storage import load_model
+from microtopics.store.lake import Lake
 
 
 def variant(posts, number):

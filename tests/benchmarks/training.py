@@ -19,11 +19,12 @@ from measuring import row, timed, training_steps
 from scipy import sparse
 
 from microtopics import schemas
-from microtopics.inference.local_step import LocalStep
-from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import train
-from microtopics.models.corpus import SparkCorpus
-from microtopics.session import get_spark, hold_in_memory, parallelism
+from microtopics.distributed.corpus import SparkCorpus
+from microtopics.engine.frames import hold_in_memory, parallelism
+from microtopics.engine.spark import get_spark
+from microtopics.model.local_step import LocalStep
+from microtopics.model.settings import ModelSettings
+from microtopics.model.training import train
 from microtopics.text.analyzer import Analyzer
 from microtopics.text.settings import TextSettings
 

@@ -9,7 +9,7 @@ from stores import rows
 
 SERVER = """
 import sys
-from microtopics.session import get_spark
+from microtopics.engine.spark import get_spark
 get_spark({
     "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
     "spark.connect.grpc.binding.address": "127.0.0.1",

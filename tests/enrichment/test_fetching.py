@@ -4,8 +4,8 @@ import pytest
 from chispa import assert_df_equality
 
 from microtopics import schemas
-from microtopics.enrichment.fetching import fetch_pages
-from microtopics.session import hold_in_memory
+from microtopics.engine.frames import hold_in_memory
+from microtopics.enrichment.fetch import fetch_pages
 from microtopics.web.settings import FetchSettings
 from web.loopback import article, serve
 

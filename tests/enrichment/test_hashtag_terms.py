@@ -8,11 +8,11 @@ from chispa import assert_approx_df_equality
 
 from made_up import START, analysed, at, frame
 from microtopics import schemas
+from microtopics.engine.frames import hold_in_memory
 from microtopics.enrichment import hashtag_terms
 from microtopics.enrichment.hashtag_terms import hashtag_chatter, hashtag_uses, ranked_terms
 from microtopics.enrichment.repeats import first_copies, mark_repeats
 from microtopics.enrichment.settings import EnrichmentSettings
-from microtopics.session import hold_in_memory
 
 SIGMAS = {"fast": 0.5, "usual": 2.0, "slow": 40.0, "odd": 3.3, "rare": 1.0}
 WORDS = [a + b + "x" for a in "bdfgk" for b in "aeiou"]

@@ -8,17 +8,17 @@ from pyspark.sql import functions as F
 
 import microtopics as mt
 from microtopics import schemas
+from microtopics.api import evaluation
 from microtopics.config import Config, load_config
+from microtopics.engine.frames import hold_in_memory
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.evaluation import studies
 from microtopics.evaluation.ablations import ablations
 from microtopics.evaluation.contenders import settings_of
 from microtopics.evaluation.labels import read_labels
 from microtopics.evaluation.settings import EvaluationSettings
-from microtopics.inference.settings import ModelSettings
-from microtopics.pipeline import evaluating
+from microtopics.model.settings import ModelSettings
 from microtopics.progress import silent
-from microtopics.session import hold_in_memory
 
 
 @pytest.fixture(scope="module")
@@ -117,7 +117,7 @@ def test_labels_of_other_posts_are_refused(study, labels):
 
 def test_the_command_makes_labels_from_hashtags_and_saves_its_table(spark, corpus, tmp_path):
     config = load_config(None, {"seed": 4, "topics": 8, "evaluation.models": ["mftm", "tfidf"]})
-    table = evaluating.evaluate_inputs([str(corpus / "posts.parquet")], None, config, str(tmp_path / "s.csv"))
+    table = evaluation.evaluate_inputs([str(corpus / "posts.parquet")], None, config, str(tmp_path / "s.csv"))
     saved = pd.read_csv(tmp_path / "s.csv")
     assert "Seeds: 4." in table and f"{saved['nmi'][0]:.3f}" in table
     # Each theme has two hashtags, which nothing but a leak could tell apart.
@@ -137,9 +137,9 @@ def test_the_command_makes_labels_from_hashtags_and_saves_its_table(spark, corpu
 )
 def test_mistakes_are_found_before_spark_starts(corpus, monkeypatch, labels, to, config, message):
     monkeypatch.chdir(corpus)
-    monkeypatch.delattr(evaluating, "get_spark")
+    monkeypatch.delattr(evaluation, "get_spark")
     with pytest.raises(mt.UserError, match=message):
-        evaluating.evaluate_inputs(["posts.parquet"], labels, Config(**config), to)
+        evaluation.evaluate_inputs(["posts.parquet"], labels, Config(**config), to)
 
 
 def test_a_list_may_be_written_with_commas():

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse, special
 
 from microtopics.evaluation import gibbs
-from microtopics.inference.documents import Documents
+from microtopics.model.documents import Documents
 
 
 def documents(keys, counts):

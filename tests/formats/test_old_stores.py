@@ -14,10 +14,10 @@ import pytest
 import microtopics as mt
 from microtopics import schemas
 from microtopics.cli import main
-from microtopics.lake import draft
-from microtopics.lake.draft import SCHEMAS
-from microtopics.lake.runs import FORMAT_VERSION
-from microtopics.pipeline import running
+from microtopics.run import update
+from microtopics.store import draft
+from microtopics.store.draft import SCHEMAS
+from microtopics.store.runs import FORMAT_VERSION
 from stores import rows, table, versions
 
 HERE, POSTS = Path(__file__).parent, 200
@@ -118,7 +118,7 @@ def test_an_interrupted_upgrade_is_unseen_and_is_done_again(spark, unpack, new_p
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(running, "record", kill)
+        patch.setattr(update, "record", kill)
         store.refresh(new_post)
     assert "vector" in table(folder, "posts").column_names
     assert (store.topics().collect(), store.table("posts").count()) == (topics, POSTS)

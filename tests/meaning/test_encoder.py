@@ -6,9 +6,9 @@ import pyarrow as pa
 import pytest
 
 from microtopics.errors import UserError
-from microtopics.meaning.choosing import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, choose_encoder
+from microtopics.meaning.download import prepare_encoder
 from microtopics.meaning.encoder import Encoder
-from microtopics.meaning.preparing import prepare_encoder
+from microtopics.meaning.languages import ENGLISH_ENCODER, MULTILINGUAL_ENCODER, choose_encoder
 from microtopics.meaning.texts import plain
 from microtopics.pretrained import hub
 

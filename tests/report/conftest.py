@@ -7,11 +7,11 @@ import pyarrow as pa
 import pytest
 from pyspark.sql.pandas.types import to_arrow_schema
 
-from microtopics.inference.model import History, Round, TopicModel
-from microtopics.inference.settings import ModelSettings
-from microtopics.lake.draft import SCHEMAS
-from microtopics.lake.runs import Run
-from microtopics.pipeline.reporting import gather_report
+from microtopics.description.report import gather_report
+from microtopics.model.settings import ModelSettings
+from microtopics.model.topic_model import History, Round, TopicModel
+from microtopics.store.draft import SCHEMAS
+from microtopics.store.runs import Run
 
 HOSTILE = "</script><img src=x.png onerror=window.owned=1><a href='x.html'>{{ 7*7 }}<!--<script>"
 FIRST_DAY = date(2024, 1, 1)

@@ -1,6 +1,6 @@
 from datetime import date
 
-from microtopics.pipeline import report_examples, reporting
+from microtopics.description import examples, report
 from microtopics.report.data import Link
 from microtopics.report.page import render_report
 from microtopics.report.volume import as_date
@@ -53,8 +53,8 @@ def test_the_order_of_rows_does_not_change_the_page(gather, data):
 
 
 def test_a_large_store_is_sampled_and_binned_but_keeps_its_counts(gather, data, monkeypatch):
-    monkeypatch.setattr(report_examples, "_SAMPLE", 80)
-    monkeypatch.setattr(reporting, "_BINS_IN_ALL", 24)
+    monkeypatch.setattr(examples, "_SAMPLE", 80)
+    monkeypatch.setattr(report, "_BINS_IN_ALL", 24)
 
     def without_time_in_terms(tables):
         return {**tables, "hashtag_terms": [{**row, "day": None} for row in tables["hashtag_terms"][:2]]}

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from microtopics.errors import UserError
 from microtopics.report.listing import format_topics, print_topics
-from microtopics.report.naming import automatic_names
+from microtopics.report.names import automatic_names
 
 HOSTILE = ["=1+1", "\x1b]0;title\x07\x9b2J", "[red]x[/blue]", "<img src=x>|\n# [a](b)", "a;=2", "\u202eb"]
 

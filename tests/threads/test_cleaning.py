@@ -5,17 +5,17 @@ from chispa import assert_df_equality
 
 import microtopics as mt
 from microtopics import schemas
+from microtopics.engine.frames import hold_in_memory
 from microtopics.evaluation.pollution import apply_moves, choose_moves
 from microtopics.groups import whole_groups
-from microtopics.meaning.choosing import ENGLISH_ENCODER
+from microtopics.meaning.download import prepare_encoder
 from microtopics.meaning.encoder import Encoder
-from microtopics.meaning.preparing import prepare_encoder
+from microtopics.meaning.languages import ENGLISH_ENCODER
 from microtopics.meaning.space import fit_space, packed
 from microtopics.meaning.texts import plain
-from microtopics.session import hold_in_memory
+from microtopics.threads.batches import sample_posts
 from microtopics.threads.cleaning import clean_threads
 from microtopics.threads.forest import with_threads
-from microtopics.threads.grouping import sample_posts
 from microtopics.threads.settings import ThreadSettings
 
 

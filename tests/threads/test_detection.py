@@ -8,11 +8,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import BinaryType
 
 from microtopics import schemas
+from microtopics.engine.frames import hold_in_memory
 from microtopics.errors import UserError
-from microtopics.inference import facets
 from microtopics.meaning.space import fit_space, packed
 from microtopics.metrics.clustering import f_measure
-from microtopics.session import hold_in_memory
+from microtopics.model import facets
 from microtopics.threads.block import HOUR
 from microtopics.threads.detection import Threads
 from microtopics.threads.settings import ThreadSettings

@@ -3,7 +3,7 @@ import random
 import pytest
 from chispa import assert_df_equality
 
-from microtopics.session import hold_in_memory
+from microtopics.engine.frames import hold_in_memory
 from microtopics.threads import forest
 
 # id, parent_id, conversation_id, and the thread that the post should get

@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 
 from microtopics import schemas
+from microtopics.distributed.meaning import Meaning
+from microtopics.engine.frames import hold_in_memory
 from microtopics.errors import UserError
 from microtopics.evaluation.pollution import choose_moves, pollution
 from microtopics.evaluation.thread_table import thread_table
-from microtopics.inference.settings import ModelSettings
-from microtopics.models.meaning import Meaning
+from microtopics.model.settings import ModelSettings
 from microtopics.progress import silent
-from microtopics.session import hold_in_memory
 from microtopics.threads.forest import with_threads
 from microtopics.threads.settings import ThreadSettings
 

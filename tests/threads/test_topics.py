@@ -6,15 +6,15 @@ import pytest
 from scipy import sparse
 
 from microtopics.errors import UserError
-from microtopics.inference.corpus import HeldCorpus
-from microtopics.inference.documents import pack
 from microtopics.meaning.space import unit
 from microtopics.metrics.clustering import f_measure
+from microtopics.model.corpus import HeldCorpus
+from microtopics.model.documents import pack
 from microtopics.threads import kmeans
+from microtopics.threads.agglomerative import SIZE_POWER, agglomerate
 from microtopics.threads.bags import READING, merge_posts
 from microtopics.threads.block import HOUR
 from microtopics.threads.matrices import unit_rows
-from microtopics.threads.merging import SIZE_POWER, agglomerate
 from microtopics.threads.settings import ThreadSettings
 from microtopics.threads.topics import MOST_TOPICS, find_topics
 

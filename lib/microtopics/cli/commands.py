@@ -12,13 +12,13 @@ from rich.console import Console
 
 from microtopics.cli.options import Inputs, Out, progress_bar, with_default_model, with_settings
 from microtopics.errors import UserError
-from microtopics.pipeline.stage_names import STAGES
+from microtopics.run.stage_names import STAGES
 
 if TYPE_CHECKING:
+    from microtopics.api.store import Store
     from microtopics.config import Config
-    from microtopics.lake.lake import Lake
-    from microtopics.lake.runs import Run
-    from microtopics.pipeline.store import Store
+    from microtopics.store.lake import Lake
+    from microtopics.store.runs import Run
 
 app = typer.Typer(
     help="Topic discovery for microblog posts, on Apache Spark and Delta Lake.",
@@ -50,9 +50,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 @with_settings
 def demo(config: "Config", out: Annotated[str | None, typer.Option(metavar="STORE")] = None) -> None:
     """Run everything on a small synthetic corpus, and print its topics."""
+    from microtopics.api.demo import demo_corpus
     from microtopics.config import load_config
-    from microtopics.pipeline.demo import demo_corpus
-    from microtopics.pipeline.plan import refuse_existing
+    from microtopics.run.plan import refuse_existing
 
     names = ("demo-store" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
     out = out or next(name for name in names if not Path(name).exists())
@@ -131,8 +131,8 @@ def infer(
     vectors: Annotated[bool, typer.Option("--vectors", help="Add each post's whole topic vector.")] = False,
 ) -> None:
     """Label other posts with the stored model. The store does not change."""
-    from microtopics.pipeline.exporting import check_target, write_file
-    from microtopics.pipeline.summary import reading_lines
+    from microtopics.cli.export import check_target, write_file
+    from microtopics.run.summary import reading_lines
 
     check_target(to, inputs)
     with _opened(out, config) as store:
@@ -148,10 +148,10 @@ def topics(
     files: Annotated[str | None, typer.Option(help="The setting store.files of a catalog store.")] = None,
 ) -> None:
     """Print the topics with their facets."""
-    from microtopics.lake.lake import Lake
+    from microtopics.store.lake import Lake
 
     def spark():  # type: ignore[no-untyped-def]
-        from microtopics.session import get_spark
+        from microtopics.engine.spark import get_spark
 
         return get_spark(lake.tables.session_options(), brief=True)
 
@@ -201,8 +201,8 @@ def evaluate(
     to: Annotated[str | None, typer.Option(metavar="FILE.csv", help="Also save every score.")] = None,
 ) -> None:
     """Compare models and clusterers on labelled posts, and ablate facets."""
+    from microtopics.api.evaluation import evaluate_inputs
     from microtopics.config import load_config
-    from microtopics.pipeline.evaluating import evaluate_inputs
 
     with progress_bar() as progress:
         table = evaluate_inputs(inputs, labels, load_config(config, {"evaluation.study": study}), to, progress)
@@ -211,7 +211,7 @@ def evaluate(
 
 @contextmanager
 def _opened(out: str, config: "Config") -> Iterator["Store"]:
-    from microtopics.pipeline.store import Store
+    from microtopics.api.store import Store
 
     with progress_bar() as progress:
         yield Store(None, out, config, progress)
@@ -229,7 +229,7 @@ def _print_topics(lake: "Lake", form: Literal["table", "csv", "json", "markdown"
 
 
 def _summarise(store: "Store", finished: "Run") -> None:
-    from microtopics.pipeline.summary import summary
+    from microtopics.run.summary import summary
 
     _say([*summary(finished), f"Report: {store.lake.report_file}"])
 

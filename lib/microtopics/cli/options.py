@@ -33,6 +33,7 @@ _SHARED = {
     "encoding": _option(str, "--encoding", "NAME", "The encoding of text files, if not UTF-8."),
     "timezone": _option(str, "--timezone", "ZONE", "The zone of days, and of times that name none."),
     "prefix_ids": _option(bool, "--prefix-ids", None, "Put each source's name before its ids."),
+    "engine": _option(str, "--engine", "embedded|spark", "What runs the work, if not chosen by where the data is."),
     "conf": _option(str, "--conf", "FILE.toml", "A file of settings."),
     "assignments": _option(list[str], "--set", "KEY=VALUE", "One setting, such as model.decay=0.1."),
 }

@@ -15,8 +15,8 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import ArrayType, StructType
 
 from microtopics import schemas
+from microtopics.engine.frames import Hold, parallelism
 from microtopics.enrichment.settings import EnrichmentSettings
-from microtopics.session import Hold, parallelism
 
 LONGEST_REACH = 30
 BLOCK_DAYS = 256

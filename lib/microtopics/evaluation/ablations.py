@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics.enrichment.settings import EnrichmentSettings
-from microtopics.inference.settings import EntityType, ModelSettings
+from microtopics.model.settings import EntityType, ModelSettings
 
 _PRESENCE = {
     "pages": "size(page_terms) > 0",

@@ -5,16 +5,16 @@ from typing import Any
 
 from pyspark.sql import DataFrame
 
+from microtopics.distributed.corpus import SparkCorpus
+from microtopics.engine.frames import Hold
 from microtopics.evaluation.dual_lda import prepare_dual_lda
 from microtopics.evaluation.fitted import Fit, Fitted
 from microtopics.evaluation.gibbs import prepare_gibbs
 from microtopics.evaluation.mllib import prepare_mllib
 from microtopics.evaluation.settings import Model
-from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import train
 from microtopics.meaning.space import Space
-from microtopics.models.corpus import SparkCorpus
-from microtopics.session import Hold
+from microtopics.model.settings import ModelSettings
+from microtopics.model.training import train
 
 _PAPER = {
     "pooling": "author_day",

@@ -10,17 +10,17 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.distributed.corpus import SparkCorpus
+from microtopics.distributed.labels import label_posts
+from microtopics.engine.frames import Hold
 from microtopics.errors import UserError
 from microtopics.evaluation.fitted import Fit, Fitted
-from microtopics.inference.corpus import Corpus
-from microtopics.inference.global_step import blend
-from microtopics.inference.local_step import LocalStep, Statistics
-from microtopics.inference.model import TopicModel
-from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import train
-from microtopics.models.corpus import SparkCorpus
-from microtopics.models.labelling import label_posts
-from microtopics.session import Hold
+from microtopics.model.corpus import Corpus
+from microtopics.model.global_step import blend
+from microtopics.model.local_step import LocalStep, Statistics
+from microtopics.model.settings import ModelSettings
+from microtopics.model.topic_model import TopicModel
+from microtopics.model.training import train
 
 _OWN_PRIOR, _OTHER_PRIOR = 1.6, 0.4  # over the number of topics
 _ROUNDS = 5

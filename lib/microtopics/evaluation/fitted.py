@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from microtopics.inference import facets
-from microtopics.inference.model import TopicModel
-from microtopics.models.labelling import label_posts
+from microtopics.distributed.labels import label_posts
+from microtopics.model import facets
+from microtopics.model.topic_model import TopicModel
 
 
 class Words(NamedTuple):

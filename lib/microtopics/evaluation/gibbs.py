@@ -12,11 +12,11 @@ from scipy import special, stats
 
 from microtopics.errors import UserError
 from microtopics.evaluation.fitted import Fit, Fitted, Words
-from microtopics.inference import facets
-from microtopics.inference.corpus import Corpus
-from microtopics.inference.documents import Documents, gather
-from microtopics.inference.settings import ModelSettings
-from microtopics.inference.vocabulary import choose_vocabulary
+from microtopics.model import facets
+from microtopics.model.corpus import Corpus
+from microtopics.model.documents import Documents, gather
+from microtopics.model.settings import ModelSettings
+from microtopics.model.vocabulary import choose_vocabulary
 
 MOST_ENTRIES = 1_000_000  # distinct pairs of document and term
 # Rows of `totals`: one for each facet, then the words of posts that the switch gave to each side.

@@ -8,9 +8,9 @@ from pyspark.ml.functions import vector_to_array
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics.engine.frames import Hold
 from microtopics.evaluation.fitted import Fit, Fitted, Words
-from microtopics.inference.settings import ModelSettings
-from microtopics.session import Hold
+from microtopics.model.settings import ModelSettings
 
 _ITERATIONS, _DOCUMENTS_PER_TASK = 30, 100_000
 # EM subtracts 1 from each prior. MLlib's own alpha, 1 + 50 / K, swamps the few words of a post.

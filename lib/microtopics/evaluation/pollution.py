@@ -11,14 +11,14 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from sklearn.metrics import roc_auc_score
 
+from microtopics.distributed.labels import label_posts
+from microtopics.distributed.meaning import Meaning
+from microtopics.distributed.training import fit_model
+from microtopics.engine.frames import Hold
 from microtopics.errors import UserError
 from microtopics.evaluation.thread_table import labelled_posts, scores_of, thread_score
-from microtopics.inference.settings import ModelSettings
-from microtopics.models.labelling import label_posts
-from microtopics.models.meaning import Meaning
-from microtopics.models.training import fit_model
+from microtopics.model.settings import ModelSettings
 from microtopics.progress import Progress
-from microtopics.session import Hold
 from microtopics.threads.cleaning import clean_threads
 from microtopics.threads.detection import Threads
 from microtopics.threads.forest import with_threads

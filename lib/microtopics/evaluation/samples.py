@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from microtopics.inference import facets
 from microtopics.metrics.perplexity import Tokens
+from microtopics.model import facets
 
 REFERENCE_POSTS = 100_000
 

@@ -10,6 +10,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics.engine.frames import Hold, at_once
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.errors import UserError
 from microtopics.evaluation.ablations import ablations, facets_in
@@ -18,12 +19,11 @@ from microtopics.evaluation.fitted import Fit
 from microtopics.evaluation.samples import REFERENCE_POSTS, Bags, sample_texts, tokens
 from microtopics.evaluation.settings import EvaluationSettings, Model
 from microtopics.evaluation.testbed import Method, Placement, Testbed, Trial
-from microtopics.inference.settings import ModelSettings
 from microtopics.meaning.space import Space
 from microtopics.metrics.perplexity import perplexity
 from microtopics.metrics.summary import summarise
+from microtopics.model.settings import ModelSettings
 from microtopics.progress import Progress
-from microtopics.session import Hold, at_once
 
 MOST_CLUSTERED = 8_000  # DBSCAN and the single pass need the distance of every pair
 MOST_HELD_OUT = 5_000

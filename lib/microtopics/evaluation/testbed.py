@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from microtopics.engine.frames import Hold, at_once
 from microtopics.errors import UserError
 from microtopics.evaluation.clusterers import Vectors, cluster
 from microtopics.evaluation.fitted import Fit
@@ -19,7 +20,6 @@ from microtopics.evaluation.samples import REFERENCE_POSTS, Bags, sample_texts
 from microtopics.evaluation.settings import Clusterer, Distance
 from microtopics.metrics.clustering import f_measure, nmi
 from microtopics.metrics.coherence import diversity, leading_words, npmi
-from microtopics.session import Hold, at_once
 
 Trial = dict[str, Any]
 

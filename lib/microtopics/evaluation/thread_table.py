@@ -8,6 +8,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics.engine.frames import Hold, at_once
 from microtopics.enrichment.repeats import first_copies
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.errors import UserError
@@ -15,7 +16,6 @@ from microtopics.evaluation.labels import check_variety
 from microtopics.evaluation.testbed import id_frame
 from microtopics.metrics.clustering import f_measure, nmi
 from microtopics.progress import Progress, silent
-from microtopics.session import Hold, at_once
 from microtopics.threads.cleaning import clean_threads
 from microtopics.threads.detection import Threads
 from microtopics.threads.forest import with_threads

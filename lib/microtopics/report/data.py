@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import NamedTuple
 
-from microtopics.inference.model import History
+from microtopics.model.topic_model import History
 from microtopics.report.terms import Term
 from microtopics.report.topic_map import TopicMap
 from microtopics.report.volume import Trends, Volume

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from microtopics.inference.model import History
+from microtopics.model.topic_model import History
 from microtopics.report.data import ReportData, Topic
 from microtopics.report.inert import one_line, shortened
 from microtopics.report.topic_map import TopicMap

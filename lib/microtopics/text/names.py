@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import regex
 
-from microtopics.text.matching import SETTINGS, Matcher, bare, capitalised_pairs, setting_of
+from microtopics.text.matcher import SETTINGS, Matcher, bare, capitalised_pairs, setting_of
 from microtopics.text.passages import passages, plain_spelling
 
 PERSON = "person"

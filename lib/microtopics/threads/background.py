@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from microtopics.inference.documents import renumber
+from microtopics.model.documents import renumber
 from microtopics.threads.block import HEAD_WEIGHT, Block, encode, positions
 from microtopics.threads.matrices import largest, unit_rows, with_values
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from microtopics.inference import facets
-from microtopics.inference.documents import Documents, pool
-from microtopics.inference.settings import ModelSettings
+from microtopics.model import facets
+from microtopics.model.documents import Documents, pool
+from microtopics.model.settings import ModelSettings
 from microtopics.threads.block import HEAD_WEIGHT
 
 # Words, author and time. Meaning joins these facets where the posts bring it.

@@ -8,12 +8,12 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.engine.frames import Hold
 from microtopics.meaning.space import Space
-from microtopics.session import Hold
 from microtopics.threads.background import survey
+from microtopics.threads.batches import READ_COLUMNS, map_threads, sample_posts
 from microtopics.threads.block import read_block
 from microtopics.threads.calibration import calibrate
-from microtopics.threads.grouping import READ_COLUMNS, map_threads, sample_posts
 from microtopics.threads.relevance import judge
 from microtopics.threads.settings import ThreadSettings
 

@@ -8,16 +8,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics.distributed.batches import own_columns, received, side_by_side
+from microtopics.distributed.corpus import POSTS_PER_BLOCK, SparkCorpus
+from microtopics.engine.frames import Hold
+from microtopics.engine.shipping import ship
 from microtopics.groups import whole_groups
-from microtopics.inference import facets
-from microtopics.inference.documents import features, flags, groups
-from microtopics.inference.model import TopicModel
 from microtopics.meaning.space import Space
-from microtopics.models.batches import own_columns, received, side_by_side
-from microtopics.models.corpus import POSTS_PER_BLOCK, SparkCorpus
-from microtopics.models.shipping import ship
+from microtopics.model import facets
+from microtopics.model.documents import features, flags, groups
+from microtopics.model.topic_model import TopicModel
 from microtopics.progress import Progress, silent
-from microtopics.session import Hold
 from microtopics.threads.bags import HOUR, READING, merge_posts
 from microtopics.threads.settings import ThreadSettings
 from microtopics.threads.topics import find_topics

@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.session import Hold
+from microtopics.engine.frames import Hold
 from microtopics.threads.pointers import jump_pointers
 
 NODES_PER_TASK = 500_000

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from microtopics.inference.kernels import csr_arrays
+from microtopics.model.kernels import csr_arrays
 from microtopics.threads.matrices import one_hot
 
 SWEEPS = 6  # the later ones move few vectors

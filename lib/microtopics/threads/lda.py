@@ -3,12 +3,12 @@
 import numpy as np
 from scipy import sparse
 
-from microtopics.inference import facets
-from microtopics.inference.corpus import HeldCorpus
-from microtopics.inference.documents import Documents, damped
-from microtopics.inference.local_step import LocalStep
-from microtopics.inference.settings import ModelSettings
-from microtopics.inference.training import train
+from microtopics.model import facets
+from microtopics.model.corpus import HeldCorpus
+from microtopics.model.documents import Documents, damped
+from microtopics.model.local_step import LocalStep
+from microtopics.model.settings import ModelSettings
+from microtopics.model.training import train
 
 _MOST_TOPICS = 1_000  # each costs every thread a dense cell while it is placed
 _LEAST_SHARE = 0.01  # smaller ones hardly change a cosine, and without them the vectors are sparse

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from microtopics.inference import facets
-from microtopics.inference.documents import Documents, damped, only
-from microtopics.inference.local_step import LocalStep
-from microtopics.inference.weights import strengths
+from microtopics.model import facets
+from microtopics.model.documents import Documents, damped, only
+from microtopics.model.local_step import LocalStep
+from microtopics.model.weights import strengths
 from microtopics.threads.block import HEAD_WEIGHT
 from microtopics.threads.kmeans import cluster_sums
 from microtopics.threads.lda import fit_lda, topic_shares

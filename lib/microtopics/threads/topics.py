@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from microtopics.errors import UserError
-from microtopics.inference.corpus import Corpus
-from microtopics.inference.documents import Documents, gather
-from microtopics.inference.local_step import Statistics
-from microtopics.inference.vocabulary import Survey, choose_vocabulary
 from microtopics.meaning.space import unit
+from microtopics.model.corpus import Corpus
+from microtopics.model.documents import Documents, gather
+from microtopics.model.local_step import Statistics
+from microtopics.model.vocabulary import Survey, choose_vocabulary
 from microtopics.progress import Progress, silent
 from microtopics.threads import kmeans
+from microtopics.threads.agglomerative import agglomerate
 from microtopics.threads.bags import READING
-from microtopics.threads.merging import agglomerate
 from microtopics.threads.settings import ThreadSettings
 from microtopics.threads.space import ThreadSpace, fit_space
 

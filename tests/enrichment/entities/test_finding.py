@@ -7,13 +7,13 @@ from chispa import assert_df_equality
 
 from made_up import frame
 from microtopics import schemas
-from microtopics.enrichment.entities.finding import find_entities, match_entities, names_in
+from microtopics.engine.frames import hold_in_memory
+from microtopics.enrichment.entities.finder import find_entities, match_entities, names_in
 from microtopics.enrichment.entities.jvm import second_jvm
 from microtopics.enrichment.entities.models import prepare_model
 from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.enrichment.entities.tagger import Chunk, Tagger
 from microtopics.errors import UserError
-from microtopics.session import hold_in_memory
 from microtopics.text.names import Tally
 
 PAGE = "http://a.example/1"

@@ -1,6 +1,6 @@
 import pytest
 
-from microtopics.text.matching import Matcher
+from microtopics.text.matcher import Matcher
 from microtopics.text.names import Name, NameFinder, Tally, learn_names, trimmed
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from microtopics.text.passages import LONGEST_PASSAGE, passages
-from microtopics.text.sampling import choose_sample
+from microtopics.text.sample import choose_sample
 
 
 @pytest.mark.parametrize(

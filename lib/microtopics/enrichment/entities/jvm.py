@@ -17,6 +17,7 @@ from pyspark.sql import SparkSession
 
 import microtopics
 from microtopics import files
+from microtopics.engine.frames import parallelism
 from microtopics.enrichment.entities.models import (
     Model,
     PretrainedPipeline,
@@ -24,7 +25,6 @@ from microtopics.enrichment.entities.models import (
 )
 from microtopics.errors import UserError
 from microtopics.pretrained.cache import cache_folder
-from microtopics.session import parallelism
 
 _IVY_FILE = Path(__file__).with_name("ivy.xml")
 _OPENED = "java.lang java.lang.invoke java.io java.net java.nio java.util sun.nio.ch sun.security.action"

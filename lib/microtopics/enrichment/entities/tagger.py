@@ -15,12 +15,12 @@ from pyspark.errors.exceptions.captured import CapturedException
 from pyspark.sql import DataFrame
 
 from microtopics import schemas
+from microtopics.engine.frames import Hold
 from microtopics.enrichment.entities.jvm import Jvm
 from microtopics.enrichment.entities.models import Classifier, Model, PretrainedPipeline, SavedPipeline
 from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.errors import UserError
 from microtopics.progress import Progress, silent
-from microtopics.session import Hold
 
 
 class Chunk(NamedTuple):

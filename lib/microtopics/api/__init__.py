@@ -1,0 +1,1 @@
+"""What users call from Python: the store, the estimator and the evaluation."""

@@ -1,0 +1,61 @@
+"""Labels as one Parquet or CSV file."""
+
+import uuid
+from collections.abc import Sequence
+from pathlib import PurePath
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.dataset
+import pyarrow.parquet
+from pyspark.sql import DataFrame
+
+from microtopics import files
+from microtopics.errors import UserError
+from microtopics.ingest.inventory import expand
+from microtopics.report.inert import spreadsheet_cell
+
+
+def check_target(target: str, inputs: Sequence[str]) -> None:
+    if PurePath(target).suffix.lower() not in (".parquet", ".csv"):
+        raise UserError(f"--to {target} must end in .parquet or .csv.")
+    if files.exists(target):
+        existing = expand(target)
+        if not all(source.name.endswith(PurePath(target).name) for source in existing):
+            raise UserError(f"--to {target} is a folder. Name a file.")
+        if {source.name for source in existing} & {source.name for name in inputs for source in expand(name)}:
+            raise UserError(f"--to {target} is one of the inputs, and would be overwritten. Name another file.")
+
+
+def write_file(rows: DataFrame, target: str) -> None:
+    """Spark writes parts beside the target, and the driver streams them into one file."""
+    system, path = files.locate(target)
+    beside = f"{target if '://' in target else path}.{uuid.uuid4().hex}.parts"
+    parts = files.locate(beside)[1]
+    try:
+        rows.write.parquet(beside)
+        dataset = pyarrow.dataset.dataset(parts, filesystem=system)
+        is_csv = target.lower().endswith(".csv")
+        shaped = _as_cells if is_csv else lambda table: table
+        writer = pyarrow.csv.CSVWriter if is_csv else pyarrow.parquet.ParquetWriter
+        schema = shaped(dataset.schema.empty_table()).schema.remove_metadata()
+        with system.open_output_stream(f"{parts}/_whole") as stream, writer(stream, schema) as out:
+            for batch in dataset.to_batches():
+                out.write_table(shaped(pa.table(batch)))
+        system.move(f"{parts}/_whole", path)
+    finally:
+        files.remove(beside)
+
+
+def _as_cells(table: pa.Table) -> pa.Table:
+    """Lists become numbers with spaces between them, and no text can be taken for a formula."""
+
+    def cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+        if pa.types.is_list(column.type):
+            return pc.binary_join(column.cast(pa.list_(pa.string())), " ")
+        if pa.types.is_string(column.type):
+            return pa.array([text and spreadsheet_cell(text) for text in column.to_pylist()], pa.string())
+        return column
+
+    return pa.table([cells(column) for column in table.columns], table.column_names)

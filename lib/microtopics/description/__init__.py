@@ -1,0 +1,1 @@
+"""Queries that describe topics, for their tables and for the report."""

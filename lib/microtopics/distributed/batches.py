@@ -1,0 +1,53 @@
+"""Enriched posts on their way into Python, a whole document at a time."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+
+from microtopics.engine.frames import parallelism
+from microtopics.meaning.space import Space
+
+_SEPARATOR = "\x1f"  # terms travel joined by this, which Spark sends to Python much faster than a list
+THREAD = "CASE WHEN in_thread THEN concat('t', thread_id) END"
+DOCUMENT = {
+    "post": "CAST(NULL AS STRING)",
+    "thread": THREAD,
+    "author_day": f"coalesce({THREAD}, concat('a', unix_date(day), ' ', author))",
+}
+
+
+def joined(column: str) -> str:
+    return f"concat_ws(char({ord(_SEPARATOR)}), {column}) AS {column}"
+
+
+_OWN_COLUMNS = (
+    "author",
+    "day",
+    joined("terms"),
+    joined("page_terms"),
+    "coalesce(entities, array()) AS entities",
+    "coalesce(kept, true) AS kept",
+    # The earliest reply to a missing parent stands in as its thread's head, but is still a reply.
+    "in_thread AND parent_id IS NOT NULL AS is_reply",
+)
+
+
+def own_columns(space: Space | None) -> tuple[str, ...]:
+    """What training and labelling both read of a post."""
+    return _OWN_COLUMNS if space is None or space.predicts else (*_OWN_COLUMNS, "embedding")
+
+
+def received(posts: pa.Table, space: Space | None) -> pa.Table:
+    """The posts with their terms as lists again, and with their `meaning`."""
+    for name in {"terms", "page_terms", "hashtag_terms"}.intersection(posts.column_names):
+        posts = posts.drop_columns(name).append_column(name, pc.split_pattern(posts[name], _SEPARATOR))
+    if space is None:
+        return posts
+    vectors = space.vectors(posts)
+    return posts.append_column("meaning", pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]))
+
+
+def side_by_side(posts: DataFrame, spread_by: str, *order: str) -> DataFrame:
+    """Bring the posts of each `document` together."""
+    partitions = parallelism(posts.sparkSession)
+    return posts.repartition(partitions, spread_by).sortWithinPartitions(*order, "document")

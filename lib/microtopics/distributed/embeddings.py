@@ -1,0 +1,49 @@
+"""Running an encoder in Spark's tasks. The driver ships its file, so they need no network."""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+
+from microtopics.engine.frames import parallelism
+from microtopics.engine.shipping import ship_file
+from microtopics.meaning.encoder import Encoder
+from microtopics.meaning.space import packed
+from microtopics.meaning.texts import plain
+
+_EMBEDDED = "id string, embedding binary"
+
+
+def embed_texts(texts: DataFrame, encoder: Path) -> DataFrame:
+    """`id` and `embedding`, from `id` and `text`."""
+    spark = texts.sparkSession
+    locate = ship_file(spark, encoder)
+
+    def embed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, batches):
+            distinct = plain(batch["text"]).dictionary_encode()
+            embeddings = packed(_opened(locate()).encode(distinct.dictionary.to_pylist()))
+            yield pa.record_batch({"id": batch["id"], "embedding": embeddings.take(distinct.indices)})
+
+    # Side by side, the copies of a text are embedded once.
+    together = texts.select("id", "text").repartition(parallelism(spark), "text").sortWithinPartitions("text")
+    return together.mapInArrow(embed, _EMBEDDED)
+
+
+def pack_vectors(posts: DataFrame) -> DataFrame:
+    """`id` and `embedding`, from `id` and the input's own `vector`. All have one length."""
+
+    def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in filter(len, batches):
+            vectors = pc.list_flatten(batch["vector"]).to_numpy().reshape(len(batch), -1)
+            yield pa.record_batch({"id": batch["id"], "embedding": packed(vectors)})
+
+    return posts.select("id", "vector").dropna().mapInArrow(pack, _EMBEDDED)
+
+
+@lru_cache(maxsize=1)  # a worker outlives its task
+def _opened(file: str) -> Encoder:
+    return Encoder(Path(file))

@@ -1,0 +1,1 @@
+"""What differs between Apache Spark and the embedded engine."""

@@ -1,0 +1,77 @@
+"""Which of an input's columns plays which part in the plain form."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from microtopics.errors import UserError
+from microtopics.ingest.settings import Role
+
+# The best name comes first. Case, spaces and punctuation do not count.
+_NAMES: dict[Role, str] = {
+    "id": "id_str id tweet_id post_id status_id comment_id message_id",
+    "text": "text full_text tweet_text tweet raw_content content post_text body message post comment",
+    "author": "author username screen_name user_screen_name handle author_username user author_id user_id",
+    "created_at": "created_at timestamp datetime created_utc created tweet_created_at posted_at "
+    "published_at date_created date time",
+    "edited_at": "edited_at updated_at",
+    "parent_id": "parent_id in_reply_to_status_id_str in_reply_to_status_id in_reply_to_tweet_id "
+    "in_reply_to_id reply_to_status_id reply_to_id parent",
+    "thread_id": "thread_id conversation_id",
+    "repost_of": "repost_of retweeted_status_id retweeted_tweet_id",
+    "language": "language lang",
+    "visibility": "visibility",
+    "urls": "urls links expanded_urls",
+    "persons": "persons people",
+    "organizations": "organizations organisations",
+    "locations": "locations",
+    "vector": "embedding vector",
+}
+_NOT_IN_NAME = re.compile(r"[\W_]+")
+_SHOWN_COLUMNS = 12
+
+
+def _key(name: str) -> str:
+    return _NOT_IN_NAME.sub("", name).casefold()
+
+
+_KEYS = {role: [_key(name) for name in names.split()] for role, names in _NAMES.items()}
+
+
+def find_columns(header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, int]:
+    """The position of each column that the header has. `chosen` names win over the usual ones."""
+    positions = {_key(name): position for position, name in reversed(list(enumerate(header)))}
+    found = {
+        role: header.index(name) if name in header else positions[_key(name)]
+        for role, name in chosen.items()
+        if name and _key(name) in positions
+    }
+    taken = set(found.values())
+    for role, keys in _KEYS.items():
+        matches = [positions[key] for key in keys if key in positions and positions[key] not in taken]
+        if matches and chosen.get(role) != "":
+            found.setdefault(role, header.index(role) if _is_exact(role, header, matches[0]) else matches[0])
+    return found
+
+
+def _is_exact(role: Role, header: Sequence[str], position: int) -> bool:
+    return role in header and _key(header[position]) == _key(role)
+
+
+def require_columns(source: str, header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, int]:
+    """`find_columns`, for a header that must have one text column, and every column that the user named."""
+    found = find_columns(header, chosen)
+    shown = ", ".join(repr(name[:30]) for name in header[:_SHOWN_COLUMNS])
+    shown += ", ..." if len(header) > _SHOWN_COLUMNS else ""
+    keys = {_key(name) for name in header}
+    for role, name in chosen.items():
+        if name and _key(name) not in keys:
+            raise UserError(f"{source} has no column {name!r}, which input.columns.{role} names. It has {shown}.")
+    if "text" not in found:
+        raise UserError(
+            f"{source} has no text column: it has {shown or 'no columns'}. "
+            "If it holds posts, name the column with --set input.columns.text=NAME."
+        )
+    for position in found.values():
+        if header.count(header[position]) > 1:
+            raise UserError(f"{source} has two columns named {header[position]!r}. Rename one.")
+    return found

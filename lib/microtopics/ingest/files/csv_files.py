@@ -1,0 +1,154 @@
+"""Tables in text, as people save them."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+from microtopics.ingest.columns import find_columns
+from microtopics.ingest.platforms import weibo
+from microtopics.ingest.records import LONG_RECORD
+from microtopics.ingest.settings import Role
+
+_SEPARATORS = ",\t;|"
+_NO_SEPARATOR = "\x1f"
+_LINES_ABOVE_HEADER = 30
+_QUOTINGS: dict[str, dict[str, Any]] = {
+    "doubled": {},
+    "backslash": {"escapechar": "\\"},  # Spark's default
+    "none": {"quoting": csv.QUOTE_NONE},
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: tuple[str, ...]
+    header_line: int
+    separator: str
+    padded: bool  # a space follows each separator
+    quoting: str = "doubled"
+
+    def reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        options = _QUOTINGS[self.quoting]
+        return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True, **options)
+
+
+class _Merit(NamedTuple):
+    has_text: bool
+    known: int
+    width: int
+
+
+class Row(NamedTuple):
+    line: int
+    written: str
+    cells: list[str]
+    fault: str | None
+
+
+def find_layout(head: str, chosen: Mapping[Role, str]) -> Layout:
+    lines = list(io.StringIO(head))
+    layout = _header(lines[:_LINES_ABOVE_HEADER], chosen)
+    quotings = [replace(layout, quoting=quoting) for quoting in _QUOTINGS]
+    # The last line may be cut short, and must not speak against quotes.
+    return min(quotings, key=lambda option: _faults(lines[:-1], option, len(head)))
+
+
+def _header(lines: Sequence[str], chosen: Mapping[Role, str]) -> Layout:
+    """The first line that names a text column, split at the separator that gives the most known names."""
+
+    def merit(layout: Layout) -> _Merit:
+        found = find_columns(layout.header, {**weibo.columns(layout.header), **chosen})
+        return _Merit("text" in found, len(found), sum(map(bool, layout.header)))
+
+    def split(number: int, line: str) -> Layout:
+        separators = [separator for separator in _SEPARATORS if separator in line] or [_NO_SEPARATOR]
+        layouts = (Layout(_names(line, mark), number, mark, f"{mark} " in line) for mark in separators)
+        return max(layouts, key=merit)
+
+    layouts = [split(number, line) for number, line in enumerate(lines, 1)]
+    best, *later = [layout for layout in layouts if merit(layout).has_text] or [
+        max(layouts, key=lambda layout: (merit(layout).known, any(layout.header)))
+    ]
+    # A title such as "Post" is narrower than the header under it. A row with such words in it is not wider.
+    for layout in later if "text" not in best.header else ():
+        if merit(layout).known > merit(best).known and merit(layout).width > merit(best).width:
+            best = layout
+    return best
+
+
+def _names(line: str, separator: str) -> tuple[str, ...]:
+    names = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+    return tuple(name.strip() for name in names)
+
+
+def _faults(lines: Sequence[str], layout: Layout, limit: int) -> float:
+    if layout.quoting == "none" and layout.separator != "\t":
+        return float("inf")
+    return sum(row.fault is not None for row in list(rows_in(iter(lines), layout, limit))[:-1])
+
+
+def rows_in(lines: Iterator[str], layout: Layout, limit: int) -> Iterator[Row]:
+    """The rows under the header. A quote that is never closed costs its own row, not those after it."""
+    csv.field_size_limit(max(limit, csv.field_size_limit()))
+    feed = _Feed(islice(lines, layout.header_line, None), limit)
+    reader, number = layout.reader(feed), layout.header_line + 1
+    while True:
+        feed.start_row()
+        try:
+            cells = next(reader)
+            fault = _width_fault(cells, layout)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cells, fault = [], LONG_RECORD if feed.length > limit else f"broken quotes: {error}"
+            feed.give_back(layout)
+        if fault or any(map(str.strip, cells)):
+            yield Row(number, "".join(feed.taken), cells, fault)
+        number += len(feed.taken)
+
+
+def _width_fault(cells: list[str], layout: Layout) -> str | None:
+    width = len(layout.header)
+    if len(cells) != width and any(map(str.strip, cells)):
+        is_short = any(layout.header[len(cells) :])
+        if is_short or any(map(str.strip, cells[width:])):
+            return f"{len(cells)} fields, where the header has {width}"
+    elif cells and cells[0].strip() == layout.header[0] and tuple(map(str.strip, cells)) == layout.header:
+        return "repeats the header"
+    return None
+
+
+class _Feed:
+    """Lines for the csv module, which can be read again after a row has failed."""
+
+    def __init__(self, lines: Iterator[str], limit: int) -> None:
+        self._lines, self._limit = lines, limit
+        self._again: deque[str] = deque()
+        self.start_row()
+
+    def start_row(self) -> None:
+        self.taken: list[str] = []
+        self.length = 0
+
+    def __iter__(self) -> "_Feed":
+        return self
+
+    def __next__(self) -> str:
+        line = self._again.popleft() if self._again else next(self._lines)
+        self.taken.append(line)
+        self.length += len(line)
+        if self.length > self._limit:
+            raise csv.Error
+        return line
+
+    def give_back(self, layout: Layout) -> None:
+        """From the first later line that has separators enough to be a row."""
+        for position, line in enumerate(self.taken[1:], 1):
+            if line.count(layout.separator) >= len(layout.header) - 1:
+                self._again.extendleft(reversed(self.taken[position:]))
+                del self.taken[position:]
+                return

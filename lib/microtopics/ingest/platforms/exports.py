@@ -1,0 +1,68 @@
+"""Which platform a JSON value comes from, and the items inside its wrappers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from microtopics.ingest.columns import find_columns
+from microtopics.ingest.platforms import bluesky, mastodon, reddit, x_archive, x_v1, x_v2
+from microtopics.ingest.records import Json, Record, at
+from microtopics.ingest.settings import InputSettings
+
+PLATFORMS = {
+    "bluesky": bluesky,
+    "mastodon": mastodon,
+    "x_archive": x_archive,
+    "x_v1": x_v1,
+    "x_v2": x_v2,
+    "reddit": reddit,
+}
+_PLAIN_NAMES = frozenset(("parent_id", "thread_id", "persons", "organizations", "locations"))
+_WRAPPERS = frozenset((
+    "data", "children", "statuses", "posts", "feed", "thread", "ancestors", "descendants", "tweets", "records",
+    "results", "items", "rows",
+))  # fmt: skip
+
+
+def platform_of(item: object) -> str | None:
+    if not isinstance(item, dict) or _is_plain(item):
+        return None
+    return next((name for name, platform in PLATFORMS.items() if platform.recognises(item)), None)
+
+
+def _is_plain(item: Json) -> bool:
+    """People keep some of a platform's fields when they bring its posts into the plain form."""
+    return "text" in item and (isinstance(item.get("author"), str) or not _PLAIN_NAMES.isdisjoint(item))
+
+
+def parse(item: Json, usual: str, settings: InputSettings) -> Record:
+    """Files are often joined, so an item that is plainly another platform's is read as such."""
+    if settings.format == "auto" and not PLATFORMS[usual].recognises(item):
+        usual = platform_of(item) or usual
+    post: Record = PLATFORMS[usual].parse(item)
+    return post
+
+
+def items_in(value: Any, settings: InputSettings) -> Iterator[Any]:
+    """The posts and events in an array, a page of an API, or a tree of replies."""
+    if isinstance(value, list):
+        for part in value:
+            yield from items_in(part, settings)
+    elif not isinstance(value, dict):
+        yield value
+    elif flattened := x_v2.flatten(value):
+        yield from flattened
+    elif (parts := _wrapped(value, settings)) is not None:
+        yield from items_in(parts, settings)
+    else:
+        yield value
+        if "post" in value or "kind" in value:  # Bluesky's and Reddit's threads nest
+            relatives = (value.get("parent"), value.get("replies"), at(value, "data", "replies"))
+            yield from items_in([part for part in relatives if isinstance(part, dict | list)], settings)
+
+
+def _wrapped(value: Json, settings: InputSettings) -> list[Any] | None:
+    if _WRAPPERS.isdisjoint(value) or platform_of(value):
+        return None
+    text = find_columns(list(value), settings.columns).get("text")
+    parts = [part for key, part in value.items() if key in _WRAPPERS and isinstance(part, dict | list)]
+    return parts if parts and text is None else None

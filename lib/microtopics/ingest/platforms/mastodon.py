@@ -1,0 +1,88 @@
+"""Mastodon: statuses, and the events of its streams."""
+
+from html.parser import HTMLParser
+
+from microtopics.ingest.files.json_files import parse_json
+from microtopics.ingest.records import DELETION, OTHER_EVENT, POST, PRIVATE, Json, Record, Unreadable, at
+
+_OPEN_VISIBILITIES = (None, "public", "unlisted")
+_BLOCKS = ("p", "li", "blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "div")
+_LONGEST_HTML = 1_000_000
+
+
+def recognises(item: Json) -> bool:
+    return ("content" in item and isinstance(item.get("account"), dict)) or _is_event(item)
+
+
+def _is_event(item: Json) -> bool:
+    return "event" in item and "payload" in item
+
+
+def parse(item: Json) -> Record:
+    if not _is_event(item):
+        return _status(item)
+    event, payload = item["event"], item["payload"]
+    if event == "delete":
+        return Record(DELETION, payload)
+    if event in ("update", "status.update"):
+        return _status(parse_json(payload) if isinstance(payload, str) else payload)
+    return Record(OTHER_EVENT)
+
+
+def _status(status: Json) -> Record:
+    shown = status.get("reblog") or status
+    is_open = all(part.get("visibility") in _OPEN_VISIBILITIES for part in (status, shown))
+    content, card = _Content(shown["content"]), shown.get("card") or {}
+    return Record(
+        kind=POST if is_open else PRIVATE,
+        id=status["id"],
+        text="\n\n".join(filter(None, [shown.get("spoiler_text"), "".join(content.pieces).strip()])),
+        author=at(status, "account", "acct") or at(status, "account", "username"),
+        created_at=status.get("created_at"),
+        edited_at=shown.get("edited_at"),
+        language=shown.get("language"),
+        parent_id=status.get("in_reply_to_id"),
+        repost_of=at(status, "reblog", "id"),
+        urls=content.links or [card.get("url")],
+        # A card stands for the first link, under the address at which its redirects ended.
+        cards=[(_card_link(card, content.links), card.get("title"), card.get("description"))],
+    )
+
+
+def _card_link(card: Json, links: list[str]) -> object:
+    return links[0] if links and card.get("url") not in links else card.get("url")
+
+
+class _Content(HTMLParser):
+    """The text of a status, and its links other than mentions and hashtags."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.pieces: list[str] = []
+        self.links: list[str] = []
+        self._link: tuple[str, int] | None = None
+        if len(html) > _LONGEST_HTML:
+            raise Unreadable(f"the HTML is longer than {_LONGEST_HTML:,} characters")
+        try:
+            self.feed(html)
+            self.close()
+        except AssertionError as error:  # how HTMLParser answers a broken declaration
+            raise Unreadable("broken HTML") from error
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "br":
+            self.pieces.append("\n")
+        elif tag == "a":
+            self._link = dict(attrs).get("href") or "", len(self.pieces)
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag in _BLOCKS:
+            self.pieces.append("\n\n")
+        elif tag == "a" and self._link:
+            target, start = self._link
+            if not "".join(self.pieces[start:]).startswith(("@", "#")):
+                self.links.append(target)
+            self._link = None
+
+    def handle_data(self, data: str) -> None:
+        self.pieces.append(data)

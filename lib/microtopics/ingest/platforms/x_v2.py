@@ -1,0 +1,88 @@
+"""X's API v2: pages and stream output, which keep users and originals apart, and twarc's flattened form."""
+
+from microtopics.ingest.platforms.x_text import add_links, earlier_versions, full_text
+from microtopics.ingest.records import DELETION, OTHER_EVENT, POST, PRIVATE, Json, Record, at
+
+_MARKS = ("edit_history_tweet_ids", "referenced_tweets", "note_tweet", "reply_settings", "public_metrics")
+_PAGE_MARKS = ("includes", "matching_rules", "__twarc")
+_EVENTS = (
+    "withheld", "drop", "undrop", "tweet_edit", "scrub_geo", "user_delete", "user_undelete", "user_protect",
+    "user_unprotect", "user_suspend", "user_unsuspend", "user_withheld", "user_profile_modification",
+)  # fmt: skip
+_ENTITY_TYPES = {"Person": "person", "Organization": "organization", "Place": "location"}
+
+
+def recognises(item: Json) -> bool:
+    if "text" in item:
+        has_entities = "author_id" in item and isinstance(item.get("entities"), dict)
+        return "id" in item and (has_entities or "__twarc" in item or any(mark in item for mark in _MARKS))
+    return _deleted_id(item) is not None or _is_event(item)
+
+
+def flatten(page: Json) -> list[Json] | None:
+    """The items of a page, each with its author and its original inside it; None if it is no page."""
+    data = page.get("data")
+    is_page = any(mark in page for mark in _PAGE_MARKS) or at(page, "meta", "result_count") is not None
+    if not data or not is_page:
+        return None
+    users = {user["id"]: user for user in at(page, "includes", "users") or ()}
+    tweets = {tweet["id"]: tweet for tweet in at(page, "includes", "tweets") or ()}
+
+    def filled(item: Json) -> Json:
+        if not isinstance(item, dict) or "text" not in item:
+            return item
+        references = item.get("referenced_tweets") or ()
+        return {
+            "author": users.get(item.get("author_id")),
+            **item,
+            "referenced_tweets": [{**tweets.get(at(other, "id"), {}), **other} for other in references],
+        }
+
+    return [filled(item) for item in (data if isinstance(data, list) else [data])]
+
+
+def parse(item: Json) -> Record:
+    if deleted := _deleted_id(item):
+        return Record(DELETION, deleted, global_id=True)
+    if "text" not in item and _is_event(item):
+        return Record(OTHER_EVENT)
+    references = {other["type"]: other for other in item.get("referenced_tweets") or ()}
+    original = references["retweeted"] if at(references, "retweeted", "text") else None
+    shown = original or item
+    entities = [shown.get("entities"), at(shown, "note_tweet", "entities")]
+    post = Record(
+        kind=PRIVATE if at(item, "author", "protected") or "dm_conversation_id" in item else POST,
+        id=item["id"],
+        text=full_text(_text(item), _text(original) if original else None),
+        author=at(item, "author", "username") or item.get("author_id"),
+        created_at=item.get("created_at"),
+        language=item.get("lang"),
+        parent_id=at(references, "replied_to", "id"),
+        conversation_id=item.get("conversation_id"),
+        repost_of=at(references, "retweeted", "id"),
+        entities=[
+            (_ENTITY_TYPES[annotation["type"]], annotation.get("normalized_text"))
+            for found in (*entities, item.get("entities"))
+            for annotation in at(found, "annotations") or ()
+            if annotation.get("type") in _ENTITY_TYPES
+        ],
+        replaces=earlier_versions(item["id"], item.get("edit_history_tweet_ids")),
+        global_id=True,
+    )
+    return add_links(post, entities)
+
+
+def _text(tweet: Json) -> str:
+    return at(tweet, "note_tweet", "text") or tweet["text"]
+
+
+def _deleted_id(item: Json) -> object:
+    """From the compliance stream, or from the result of a batch compliance job on tweets."""
+    if item.get("action") == "delete" and "reason" in item:
+        return item.get("id")
+    return at(item, "delete", "tweet", "id")
+
+
+def _is_event(item: Json) -> bool:
+    is_empty_page = "data" not in item and ("errors" in item or at(item, "meta", "result_count") == 0)
+    return is_empty_page or (len(item) == 1 and next(iter(item)) in _EVENTS)

@@ -1,0 +1,31 @@
+"""One input, and what its first look told."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from microtopics.ingest.files.csv_files import Layout
+from microtopics.ingest.settings import Role
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    """An absolute path, a URI, or a table's name in the catalog."""
+    kind: Literal["file", "table"]
+    size: int = 0
+    version: str | None = None
+    """A file's size and time of change. None for a table."""
+    modified: int = 0
+    """A file's time of change, in microseconds since 1970."""
+    container: str = ""
+    """parquet, jsonl, json, csv, lines, delta or catalog."""
+    format: str = "plain"
+    """plain, or a platform's name."""
+    has_ids: bool = True
+    has_vectors: bool = False
+    """One of its first records has a vector, so anything else in that column is a fault."""
+    parts: int = 1
+    """Into how many parts the file can be split."""
+    columns: dict[Role, tuple[str, str]] = field(default_factory=dict, repr=False, hash=False)
+    """In the plain form: each column's name and, for Parquet, Spark's name for its type."""
+    layout: Layout | None = field(default=None, repr=False)

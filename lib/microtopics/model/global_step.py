@@ -1,0 +1,48 @@
+"""What the driver does with the statistics of a batch."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from microtopics.model import facets
+from microtopics.model.algorithms import algorithm_of
+from microtopics.model.local_step import Statistics
+from microtopics.model.topic_model import TopicModel
+
+_SWITCH_STEPS = 10
+_NOISE = np.float32(1.5)  # standard deviations of a count
+
+
+def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: float) -> TopicModel:
+    """The model's counts times `keep`, plus the batch's times `gain`.
+
+    SVI's step has `keep = 1 - rho` and `gain = rho * D / |batch|`. A refresh has a gain of 1.
+    """
+    kept, added = model.counts * np.float32(keep), batch.counts * np.float32(gain)
+    borrowed = _split(model, kept, added)
+    kept += added
+    return replace(
+        model, counts=kept, sizes=keep * model.sizes + gain * batch.sizes, borrowed=keep * model.borrowed + borrowed
+    )
+
+
+def _split(model: TopicModel, kept: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """Take from `added` the posts' words that the auxiliary facet explains, and give their number by topic.
+
+    The social facet could explain any word, so the likelihood only bounds the switch. This finds that bound:
+    it starts from borrowing all, and gives back what exceeds the pages' own proportions.
+    """
+    social, auxiliary = facets.twins(model.vocabulary)
+    if not len(social):
+        return np.zeros(model.topic_count)
+    words, pages = added[social], kept[auxiliary] + added[auxiliary]
+    pages /= pages.sum(axis=0) + np.float32(1e-6)
+    taken = words * (pages > 0)
+    for _ in range(_SWITCH_STEPS):
+        expected = pages * taken.sum(axis=0)
+        taken = np.minimum(words, expected + _NOISE * np.sqrt(expected))
+    added[social] -= taken
+    # The paper lets the facet learn from these words too. A topic with one page then loses its own words to it.
+    if algorithm_of(model.settings).is_mean_field:
+        added[auxiliary] += taken
+    return taken.sum(axis=0, dtype=np.float64)

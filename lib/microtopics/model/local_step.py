@@ -1,0 +1,107 @@
+"""What each partition does in a round: place its documents, and count."""
+
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from microtopics.model import facets, weights
+from microtopics.model.algorithms import Algorithm, algorithm_of
+from microtopics.model.documents import Documents
+from microtopics.model.topic_model import TopicModel
+
+# A topic's count of a term includes that very use of it. Softened weights let the document have its say.
+_TEMPERING = np.float32(0.85)
+_CELLS_AT_ONCE = 2_000_000
+_HIDING, _CHOOSING = 1, 2
+
+
+class Statistics(NamedTuple):
+    counts: np.ndarray  # V x K
+    sizes: np.ndarray  # K: documents
+
+    @staticmethod
+    def of(documents: Documents, members: sparse.csr_array) -> "Statistics":
+        """From each document's share in each topic."""
+        return Statistics(documents.sums(members), members.sum(axis=0, dtype=np.float64))
+
+    def plus(self, other: "Statistics") -> "Statistics":
+        return Statistics(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+
+    def to_bytes(self) -> bytes:
+        """Only the cells that were touched."""
+        filled, buffer = self.counts != 0, io.BytesIO()
+        for part in (np.packbits(filled, axis=1), self.counts[filled], self.sizes):
+            np.save(buffer, part)
+        return buffer.getvalue()
+
+    @staticmethod
+    def from_bytes(content: bytes) -> "Statistics":
+        buffer = io.BytesIO(content)
+        filled, values, sizes = (np.load(buffer) for _ in range(3))
+        counts = np.zeros((len(filled), len(sizes)), np.float32)
+        counts[np.unpackbits(filled, axis=1, count=len(sizes)).view(bool)] = values
+        return Statistics(counts, sizes)
+
+
+class LocalStep(NamedTuple):
+    """All that a partition needs of the model."""
+
+    algorithm: Algorithm
+    vocabulary: pa.Array
+    table: np.ndarray  # V x K: log weights for one topic, else weights
+    prior: np.ndarray  # K: log shares for one topic, else alpha
+    meaning: slice  # its rows
+    hidden_share: float = 0.0
+
+    @staticmethod
+    def of(model: TopicModel, hidden_share: float = 0.0) -> "LocalStep":
+        algorithm, meaning = algorithm_of(model.settings), model.rows(facets.MEANING)
+        if algorithm.has_one_topic:
+            table, prior = weights.evidence(model), np.log(weights.shares(model))
+        else:
+            table, prior = weights.fold(model, algorithm.is_mean_field), model.alpha
+            table[meaning] = 1  # a mixture is of terms; its vector follows them
+            powers = weights.earned(model.vocabulary, model.weights).clip(max=1)[:, None]
+            powers *= _TEMPERING if model.settings.weigh_terms else 1
+            if (powers != 1).any():
+                np.exp(powers * np.log(table, out=table), out=table)  # vectorised, unlike `**`
+        return LocalStep(algorithm, model.vocabulary, table, prior.astype(np.float32), meaning, hidden_share)
+
+    def run(self, blocks: Iterable[Documents]) -> Statistics:
+        return self.tally(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
+
+    def tally(self, blocks: Iterable[Documents]) -> Statistics:
+        counts, sizes = np.zeros_like(self.table), np.zeros(len(self.prior))
+        at_once = _CELLS_AT_ONCE // len(sizes)
+        for block in blocks:
+            for first in range(0, len(block.hashes), at_once):
+                part = block.take(slice(first, first + at_once))
+                shares = self.place(part, counts)
+                shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+                counts[self.meaning] += part.vectors.T @ shares
+                sizes += shares.sum(axis=0, dtype=float)
+        return Statistics(counts, sizes)
+
+    def place(self, documents: Documents, counts: np.ndarray | None = None) -> np.ndarray:
+        """Each document's mass by topic. Its terms are added to `counts`."""
+        prior = self.prior
+        if self.algorithm.has_one_topic:
+            prior = prior + documents.vectors @ self.table[self.meaning]
+        return self.algorithm.place(documents.counts, self.table, prior, self.table[:0] if counts is None else counts)
+
+
+def hide_words(documents: Documents, share: float) -> tuple[Documents, tuple[np.ndarray, np.ndarray]]:
+    """The documents with one word held out of a share of them; then those documents and words."""
+    counts = documents.counts.copy()
+    is_word = facets.within(documents.keys, facets.SOCIAL + facets.AUXILIARY)
+    words = np.flatnonzero(is_word[counts.indices] & (counts.data >= 1))
+    bounds = np.searchsorted(words, counts.indptr)
+    chosen = np.flatnonzero((documents.draws(0, _HIDING) < share) & (np.diff(bounds) >= 5))
+    offsets = documents.draws(0, _CHOOSING)[chosen] * np.diff(bounds)[chosen]
+    hidden = words[bounds[chosen] + offsets.astype(int)]
+    counts.data[hidden] -= 1
+    return documents._replace(counts=counts), (chosen, counts.indices[hidden])

@@ -1,0 +1,161 @@
+"""A fitted model: plain arrays, and ways to read them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from microtopics.meaning.space import Space
+from microtopics.model import facets
+from microtopics.model.settings import ModelSettings
+
+# LDAvis's lambda: 1 ranks terms by weight, 0 by lift.
+_RELEVANCE = 0.6
+_UBIQUITOUS = 0.4  # uses per document
+_TOP_TERMS = pa.schema(
+    {
+        "topic": pa.int32(),
+        "facet": pa.string(),
+        "rank": pa.int32(),
+        "term": pa.string(),
+        "weight": pa.float64(),
+        "relevance": pa.float64(),
+    }
+)
+
+
+class Round(NamedTuple):
+    """One distributed round. `perplexity` is that of the held-out words after it."""
+
+    documents: int
+    perplexity: float
+    seconds: float
+    bytes_sent: int
+    bytes_received: int
+    rho: float = 1.0  # how far the model moved towards the round's batch
+
+
+class History(NamedTuple):
+    documents: int = 0
+    start_seconds: float = 0.0
+    start_perplexity: float = 0.0
+    rounds: tuple[Round, ...] = ()
+    converged: bool = False  # False if training stopped at the limit of rounds
+
+    @property
+    def held_out(self) -> list[float]:
+        """The perplexity of held-out words after the start and after each round."""
+        return [self.start_perplexity, *(done.perplexity for done in self.rounds)]
+
+
+@dataclass(frozen=True, eq=False)
+class TopicModel:
+    """K topics over V rows. Column k of every array is the topic `topic_ids[k]`."""
+
+    settings: ModelSettings
+    vocabulary: pa.Array  # V sorted keys, see facets.py
+    counts: np.ndarray  # V x K: the paper's lambda, less its prior; for meaning, sums of vectors
+    sizes: np.ndarray  # K: documents
+    borrowed: np.ndarray  # K: posts' own words that came from the auxiliary facet
+    alpha: np.ndarray  # K
+    topic_ids: np.ndarray
+    first_run: np.ndarray
+    next_id: int  # above every id ever given
+    weights: dict[str, float] = field(default_factory=dict)  # what each facet earned, by its letter; 1 if absent
+    space: Space | None = None  # where the vectors of the meaning facet come from
+    history: History = field(default_factory=History)
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def topic_count(self) -> int:
+        return len(self.topic_ids)
+
+    @property
+    def auxiliary_share(self) -> np.ndarray:
+        """The switch: each topic's chance that a word of a post comes from the auxiliary facet."""
+        own = self.counts[self.rows(facets.SOCIAL)].sum(axis=0, dtype=np.float64)
+        return self.borrowed / np.maximum(self.borrowed + own, 1e-9)
+
+    def rows(self, facet: str) -> slice:
+        return facets.spans(self.vocabulary).get(facet, slice(0, 0))
+
+    def terms(self, facet: str = "social") -> pa.Array:
+        return facets.terms_of(self.vocabulary[self.rows(facets.NAMED[facet])])
+
+    def term_weights(self, facet: str = "social") -> np.ndarray:
+        """`terms(facet)` x topics. A column sums to 1, or to 0 where the topic has nothing in the facet."""
+        counts = self.counts[self.rows(facets.NAMED[facet])]
+        return counts / np.maximum(counts.sum(axis=0, dtype=np.float64), 1e-9).astype(np.float32)
+
+    def day_counts(self) -> tuple[np.ndarray, np.ndarray]:
+        """The days seen in training, in order, and each topic's counts on them."""
+        rows = self.rows(facets.DAY)
+        days = facets.terms_of(self.vocabulary[rows]).cast(pa.int32()).to_numpy()
+        return np.sort(days).astype("datetime64[D]"), self.counts[rows][np.argsort(days)]
+
+    def top_terms(self, n: int = 20) -> pa.Table:
+        """For each topic and facet, the n heaviest terms and the n most relevant, ranked by weight."""
+        tables = [_TOP_TERMS.empty_table()]
+        for facet, code in facets.NAMED.items():
+            terms, counts = self.terms(facet), self.counts[self.rows(code)]
+            counts = _beyond_the_ubiquitous(counts, self.sizes)
+            overall = counts.sum(axis=1, dtype=np.float64) / max(counts.sum(dtype=np.float64), 1e-9)
+            for topic, column in zip(self.topic_ids, np.ascontiguousarray(counts.T), strict=True):
+                rows, weight, relevance = _leading(column, overall, n)
+                ranks = np.arange(1, len(rows) + 1)
+                columns = [
+                    [topic] * len(rows),
+                    [facet] * len(rows),
+                    ranks,
+                    terms.take(rows),
+                    weight,
+                    relevance,
+                ]
+                tables.append(pa.table(columns, schema=_TOP_TERMS))
+        return pa.concat_tables(tables).combine_chunks()
+
+    def similarity(self) -> np.ndarray:
+        """K x K, from 0 to 1: how alike the topics' distinctive terms are."""
+        vectors = profiles(self.counts[facets.within(self.vocabulary, facets.CONTENT)])
+        return np.clip(vectors.T @ vectors, 0, 1).astype(np.float64)
+
+    def without_terms(self, terms: Iterable[str]) -> "TopicModel":
+        """The model with no trace of these terms, entities or authors, in any facet."""
+        gone = pa.array(list(terms), pa.string())
+        stays = (facets.rows_of(facets.terms_of(self.vocabulary), gone) < 0) | facets.within(
+            self.vocabulary, facets.AXES
+        )
+        space = self.space and self.space.without_terms(gone)
+        return replace(self, vocabulary=self.vocabulary.filter(stays), counts=self.counts[stays], space=space)
+
+
+def profiles(counts: np.ndarray) -> np.ndarray:
+    """A unit column per topic, in which a term counts for as much as the topic favours it."""
+    shares = counts / np.maximum(counts.sum(axis=0), 1e-9)
+    vectors = np.maximum(np.sqrt(shares) - np.sqrt(shares.mean(axis=1, keepdims=True)) / 2, 0)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-9)
+
+
+def _beyond_the_ubiquitous(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """A term that fills nearly every topic, such as the hashtag collected on, counts only above that level."""
+    if np.count_nonzero(sizes >= 1) < 2:
+        return counts
+    common = np.flatnonzero(counts.sum(axis=1) > _UBIQUITOUS * sizes.sum())
+    level = np.quantile(counts[common][:, sizes >= 1] / sizes[sizes >= 1], 0.25, axis=1, method="lower")
+    counts = counts.copy()
+    counts[common] = (counts[common] - np.outer(level * (level > _UBIQUITOUS), sizes)).clip(0)
+    return counts
+
+
+def _leading(counts: np.ndarray, overall: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows = np.flatnonzero(counts >= 0.05)
+    weight = counts[rows] / counts.sum(dtype=np.float64)
+    relevance = np.log(weight) - (1 - _RELEVANCE) * np.log(overall[rows])
+    # Rounded, so that ties are broken by term and not by the order of a sum.
+    by_weight = np.argsort(-counts[rows].round(2), kind="stable")
+    is_chosen = np.arange(len(rows)) < n
+    is_chosen[np.argsort(-relevance[by_weight].round(3), kind="stable")[:n]] = True
+    chosen = by_weight[is_chosen]
+    return rows[chosen], np.minimum.accumulate(weight[chosen]), relevance[chosen]

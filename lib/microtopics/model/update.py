@@ -1,0 +1,129 @@
+"""Adding new documents to a fitted model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from microtopics.model import facets
+from microtopics.model.corpus import Corpus
+from microtopics.model.documents import Documents
+from microtopics.model.global_step import blend
+from microtopics.model.local_step import LocalStep, Statistics
+from microtopics.model.mixture import ALIKE, Mixture, membership
+from microtopics.model.settings import ModelSettings
+from microtopics.model.start import as_words, one_row_per_word, surplus_for, with_one_topic
+from microtopics.model.topic_model import TopicModel
+from microtopics.model.training import draw_sample
+from microtopics.model.vocabulary import MOST_CELLS, choose_vocabulary
+from microtopics.progress import Progress, silent
+
+# A burst has this many documents, and either this share of the new ones or this share of a usual topic's.
+_SMALLEST_BURST, _SHARE_OF_NEW, _SHARE_OF_TOPIC = 15, 0.05, 0.25
+_LEAST_NOVELTY = 0.5  # nats per term, over the best of the old topics
+_PROBES, _MOST_EXAMINED = 4000, 30_000
+
+
+def update(
+    model: TopicModel, corpus: Corpus, settings: ModelSettings, run: int, progress: Progress = silent
+) -> TopicModel:
+    survey = corpus.survey(settings.max_terms)
+    if not survey.documents:
+        return model
+    model = replace(model, settings=settings)
+    arrived = choose_vocabulary(survey, settings, keep_rare=False)
+    model = _over(model, pa.concat_arrays([model.vocabulary, arrived]).unique().sort())
+    progress("Looking for new topics", 0.3)
+    sample = draw_sample(corpus, survey, model.vocabulary, settings)
+    members = _place(model, sample, survey.documents, np.random.default_rng([settings.seed, run]))
+    model = _with_topics(model, members.shape[1], run)
+    progress("Adding the new posts", 0.7)
+    foreseen = blend(model, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
+    statistics, _, _ = corpus.run(LocalStep.of(foreseen))
+    # A topic without new documents forgets nothing, and so keeps its meaning.
+    keep = 1 - settings.decay * np.minimum(statistics.sizes, 1)
+    return _within_bounds(blend(model, statistics, keep, 1))
+
+
+def _place(model: TopicModel, sample: Documents, arrived: int, random: np.random.Generator) -> sparse.csr_array:
+    """Documents x topics, with a further topic for each burst."""
+    order = random.permutation(len(sample.hashes))[:_MOST_EXAMINED]
+    documents = as_words(with_one_topic(sample.take(order), model.settings), model.weights)
+    known = one_row_per_word(sample, model.weights).T @ model.counts
+
+    def over(rows: np.ndarray) -> Mixture:
+        chosen = documents.with_keys(rows)
+        return Mixture(chosen, random, model.settings.weigh_terms, model.weights, (known[rows], model.sizes))
+
+    # Content alone finds bursts: every new post is unlike the old ones in its date.
+    content = facets.within(model.vocabulary, facets.CONTENT + facets.MEANING)
+    clusters = np.full(len(sample.hashes), -1)
+    if not content[documents.counts.indices].any():
+        return membership(clusters, model.topic_count)
+    found, room = over(content), max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
+    found.grow(min(room, len(order) // _SMALLEST_BURST, surplus_for(len(order)) // 4), sweeps=9)
+    found.merge(model.topic_count, ALIKE, _probes(known[content], model.sizes, found.documents, random))
+    share = min(_SHARE_OF_NEW, _SHARE_OF_TOPIC * np.median(model.sizes) / arrived)
+    while not (stays := _old_or_burst(found, max(_SMALLEST_BURST, share * len(order)))).all():
+        found.keep(stays)
+    settled = over(np.ones(len(model.vocabulary), bool))
+    settled.assign(found.clusters)
+    settled.settle()
+    clusters[order] = settled.clusters
+    return membership(clusters, len(settled.sizes))
+
+
+def _old_or_burst(found: Mixture, smallest: float) -> np.ndarray:
+    """True for the old topics, and for the large clusters that no old topic explains."""
+    scores = found.scores(found.documents, found.clusters)
+    gains = scores[np.arange(len(scores)), found.clusters] - scores[:, : found.settled].max(axis=1)
+    needed = _LEAST_NOVELTY * found.lengths(found.documents)
+    stays = (found.sizes >= smallest) & (np.bincount(found.clusters, gains - needed, len(found.sizes)) > 0)
+    stays[: found.settled] = True
+    return stays
+
+
+def _probes(counts: np.ndarray, sizes: np.ndarray, like: Documents, random: np.random.Generator) -> Documents:
+    """Documents drawn from the old topics, whose own documents are not at hand."""
+    length = max(1, like.counts.nnz // len(like.hashes))
+    wanted = np.ceil(min(_PROBES, sizes.sum()) * sizes / max(sizes.sum(), 1e-9)).astype(int)
+    vectors = np.repeat((counts[like.meaning] / sizes.clip(1)).T, wanted, axis=0).astype(np.float32)
+    ladders = np.cumsum(counts.T * facets.within(like.keys, facets.CONTENT), axis=1, dtype=np.float64)
+    drawn = [
+        ladder.searchsorted(ladder[-1] * random.random(n * length)) for ladder, n in zip(ladders, wanted, strict=True)
+    ]
+    terms = np.concatenate(drawn)
+    starts = np.arange(0, len(terms) + 1, length)
+    probes = sparse.csr_array((np.ones(len(terms), np.float32), terms, starts), (len(vectors), len(counts)))
+    return Documents(like.keys, probes, np.zeros(len(vectors), np.uint64), vectors)
+
+
+def _over(model: TopicModel, vocabulary: pa.Array) -> TopicModel:
+    counts = np.zeros((len(vocabulary), model.topic_count), np.float32)
+    counts[facets.rows_of(model.vocabulary, vocabulary)] = model.counts
+    return replace(model, vocabulary=vocabulary, counts=counts)
+
+
+def _with_topics(model: TopicModel, count: int, run: int) -> TopicModel:
+    added = count - model.topic_count
+    return replace(
+        model,
+        counts=np.pad(model.counts, ((0, 0), (0, added))),
+        sizes=np.pad(model.sizes, (0, added)),
+        borrowed=np.pad(model.borrowed, (0, added)),
+        alpha=np.pad(model.alpha, (0, added), "median"),
+        topic_ids=np.append(model.topic_ids, model.next_id + np.arange(added)).astype(np.int32),
+        first_run=np.pad(model.first_run, (0, added), constant_values=run),
+        next_id=model.next_id + added,
+    )
+
+
+def _within_bounds(model: TopicModel) -> TopicModel:
+    """Past `max_terms`, the rarest terms make way."""
+    stays = facets.within(model.vocabulary, facets.AXES)
+    terms = np.flatnonzero(~stays)
+    stays[terms[np.argsort(-model.counts.sum(axis=1)[terms].round(2), kind="stable")[: model.settings.max_terms]]] = (
+        True
+    )
+    return replace(model, vocabulary=model.vocabulary.filter(stays), counts=model.counts[stays])

@@ -1,0 +1,141 @@
+"""Which inputs a run reads: those that are new or changed since the store last read them."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pyspark.sql import DataFrame, SparkSession
+
+from microtopics import files
+from microtopics.config import Config
+from microtopics.engine.frames import Hold
+from microtopics.errors import MissingInput, UserError
+from microtopics.ingest.inventory import Source, expand, list_sources
+from microtopics.ingest.pages import check_pages, read_pages
+from microtopics.ingest.reader import frame_records, read_records, united
+from microtopics.ingest.settings import InputSettings
+from microtopics.store.delta import source_version
+
+Input = files.Location | DataFrame
+
+# These describe one export, so another input does not inherit them.
+_OWN_SETTINGS = {"format", "encoding", "columns", "date_order"}
+
+
+class Inputs:
+    """Listing starts no JVM, so that a mistake is named at once and an idle refresh ends at once."""
+
+    def __init__(self, inputs: Sequence[Input] | None, asked: Config, config: Config, state: dict[str, Any]) -> None:
+        """`asked` is what the user set for this run, and `config` is that over the store's settings.
+
+        No `inputs` means the recorded ones, and None means that no posts are read.
+        """
+        self._shared = config.input.model_dump(exclude=_OWN_SETTINGS)
+        self._own = asked.input.model_dump(include=_OWN_SETTINGS, exclude_unset=True)
+        self._frames = [item for item in inputs or () if isinstance(item, DataFrame)]
+        self._given: dict[str, dict[str, Any]] = dict(state.get("inputs", {}))
+        # For each file or table read: its `version`, the `settings` that it was read with, and `prefix_ids`.
+        self._read: dict[str, dict[str, Any]] = dict(state.get("sources", {}))
+        self._page_inputs: list[str] = list(state.get("page_inputs", []))
+        self._page_versions: dict[str, str | None] = dict(state.get("page_sources", {}))
+        self._sources: list[tuple[InputSettings, list[Source]]] = []
+        self._pages: list[Source] = []
+        self.missing: list[str] = []
+        names = [_lasting_name(item) for item in inputs or () if not isinstance(item, DataFrame)]
+        if inputs is not None or asked.pages:
+            self._list_pages([_lasting_name(name) for name in asked.pages])
+        if inputs is not None:
+            self._list_posts(names if inputs else self._still_there(list(self._given)))
+
+    @property
+    def state(self) -> dict[str, Any]:
+        pages = {"page_inputs": self._page_inputs, "page_sources": self._page_versions}
+        return {"inputs": self._given, "sources": self._read, **pages}
+
+    @property
+    def size(self) -> int:
+        """The bytes to read. That of a DataFrame or a catalog's table is unknown, and taken to be large."""
+        sources = [source for _, group in self._sources for source in group] + self._pages
+        is_unknown = self._frames or any(source.container == "catalog" for source in sources)
+        return 2**62 if is_unknown else sum(source.size for source in sources)
+
+    @property
+    def may_be_new(self) -> bool:
+        return bool(self._frames or self._pages or self._sources)
+
+    def records(self, spark: SparkSession) -> DataFrame | None:
+        parts = [frame_records(frame, InputSettings(**self._shared, **self._own)) for frame in self._frames]
+        for settings, sources in self._sources:
+            now = {source.name: _mark(_version(spark, source), settings) for source in sources}
+            changed = [s for s in sources if now[s.name]["version"] is None or now[s.name] != self._read.get(s.name)]
+            self._read |= now
+            if changed:
+                parts.append(read_records(spark, changed, settings))
+        return united(parts) if parts else None
+
+    def pages(self, spark: SparkSession, hold: Hold) -> DataFrame | None:
+        now = {source.name: _version(spark, source) for source in self._pages}
+        changed = [name for name, version in now.items() if version is None or version != self._page_versions.get(name)]
+        self._page_versions |= now
+        return read_pages(spark, changed, hold) if changed else None
+
+    def _list_posts(self, names: list[str]) -> None:
+        alike: dict[str, list[str]] = {}
+        for name in names:
+            self._given[name] = self._given.get(name, {}) | self._own
+            alike.setdefault(json.dumps(self._given[name], sort_keys=True), []).append(name)
+        pages = {source.name: source.version for source in self._pages} | self._page_versions
+        for own, group in alike.items():
+            settings = InputSettings(**self._shared, **json.loads(own))
+            read_alike = _mark(None, settings)["settings"]
+            known = {name: mark["version"] for name, mark in self._read.items() if mark["settings"] == read_alike}
+            sources = list_sources(group, settings, known | pages)
+            for prefix_ids in (False, True):
+                # A source keeps the form of ids that it first had, or its posts would come again under the other.
+                chosen = [
+                    source
+                    for source in sources
+                    if self._read.get(source.name, self._shared)["prefix_ids"] == prefix_ids
+                ]
+                if chosen:
+                    self._sources.append((settings.model_copy(update={"prefix_ids": prefix_ids}), chosen))
+        if names and not (self._sources or self._frames or self._read):
+            raise UserError(f"The input is empty: there are no posts in {', '.join(names)}.")
+
+    def _list_pages(self, names: list[str]) -> None:
+        check_pages(names)
+        earlier = self._still_there([name for name in self._page_inputs if name not in names])
+        self._page_inputs = list(dict.fromkeys(self._page_inputs + names))
+        found = [source for name in earlier + names for source in expand(name)]
+        self._pages = [s for s in found if s.kind == "table" or self._page_versions.get(s.name) != s.version]
+
+    def _still_there(self, names: list[str]) -> list[str]:
+        """Exports are often moved away once they are read. Their posts stay in the store."""
+        there = []
+        for name in names:
+            with suppress(MissingInput):
+                expand(name)
+                there.append(name)
+        self.missing += [name for name in names if name not in there]
+        return there
+
+
+def _version(spark: SparkSession, source: Source) -> str | None:
+    return source.version if source.kind == "file" else source_version(spark, source.name)
+
+
+def _mark(version: str | None, settings: InputSettings) -> dict[str, Any]:
+    unusual = settings.model_dump(mode="json", exclude_defaults=True, exclude={"prefix_ids"})
+    return {"version": version, "settings": unusual, "prefix_ids": settings.prefix_ids}
+
+
+def _lasting_name(location: files.Location) -> str:
+    """A name that means the same from any working directory."""
+    name = os.fspath(location)
+    is_elsewhere = "://" in name or name.startswith("file:/")
+    if is_elsewhere or any(source.container == "catalog" for source in expand(name)):
+        return name
+    return str(Path(name).expanduser().absolute())

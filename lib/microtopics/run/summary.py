@@ -1,0 +1,67 @@
+"""What a run did, in a few plain lines."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from microtopics.store.runs import Run
+
+_FATES = {
+    "posts": "new posts",
+    "duplicates": "duplicates",
+    "edits": "earlier versions of edited posts",
+    "deleted": "deleted posts",
+    "deletions": "deletions",
+    "private": "private posts left out",
+    "other_events": "other events",
+    "rejects": "rejected",
+}
+
+
+def reading_lines(counts: Mapping[str, int], timezone: str) -> list[str]:
+    counted = Counter(counts)
+    if not counted["records"] and not counted["removed"]:
+        return []
+    fates = [f"{counted[key]:,} {name}" for key, name in _FATES.items() if counted[key] or key in ("posts", "rejects")]
+    lines = [f"Read {counted['records']:,} records: {', '.join(fates)}."]
+    if counted["removed"]:
+        lines.append(f"{counted['removed']:,} stored posts were deleted or replaced by an edit.")
+    if counted["zoneless_times"]:
+        lines.append(f"{counted['zoneless_times']:,} times named no zone and were read as {timezone} (--timezone).")
+    if counted["unreadable_times"]:
+        lines.append(f"{counted['unreadable_times']:,} posts had an unreadable time and were kept without one.")
+    return lines
+
+
+def summary(run: Run) -> list[str]:
+    counts, notes = Counter(run.counts), run.state["notes"]
+    lines = reading_lines(counts, run.settings["input"]["timezone"])
+    if counts["rejects"]:
+        lines.append("The table rejects has each rejected record and the reason.")
+    lines += [f"The input {name} is gone; its posts stay in the store." for name in notes.get("missing", [])]
+    if counts["pages"]:
+        lines.append(f"Linked pages: {counts['pages']:,} taken in, {counts['failed_pages']:,} of them without text.")
+    lines.append(_entities(run))
+    lines += _facets(**notes["facets"]) if notes.get("facets") else []
+    new_topics = f" ({counts['new_topics']} new)" if counts["new_topics"] else ""
+    lines.append(
+        f"The store has {counts['stored_posts']:,} posts in {counts['topics']} topics{new_topics}; "
+        f"{counts['unassigned']:,} posts have no topic, and {counts['misfits']:,} fit no topic well."
+    )
+    slow = ", ".join(
+        f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items() if seconds >= 0.5 and stage != "total"
+    )
+    return [*lines, f"Run {run.run} took {run.seconds['total']:.1f} s. Seconds per stage, some side by side: {slow}."]
+
+
+def _facets(weights: Mapping[str, float], encoder: str | None) -> list[str]:
+    source = "none" if encoder is None else encoder or "the input's own vectors"
+    listed = ", ".join(f"{name} {weight:g}" for name, weight in weights.items())
+    return [f"Encoder: {source}.", f"Facet weights: {listed}."]
+
+
+def _entities(run: Run) -> str:
+    if tagged := run.state["notes"].get("entities"):
+        return f"Entities: {tagged}"
+    if "entities" in run.state["holds"]:
+        return "Entities: from the input's own columns and annotations."
+    return "Entities: none, so those facets are empty. Add --ner, or columns persons, organizations, locations."

@@ -1,0 +1,44 @@
+"""From a draft to the store: one commit per table, and the run's row last."""
+
+from functools import partial
+
+import pyarrow as pa
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from microtopics import schemas
+from microtopics.engine.frames import at_once
+from microtopics.store.delta import Tables
+from microtopics.store.draft import WAVES, Draft
+from microtopics.store.runs import Run
+
+
+def roll_back(tables: Tables, previous: Run) -> None:
+    """Undo what an interrupted run published."""
+    for wave in reversed(WAVES):
+        at_once(
+            partial(tables.restore_settled, name, previous.versions[name]) for name in wave if name in previous.versions
+        )
+
+
+def publish(tables: Tables, draft: Draft) -> dict[str, int]:
+    """Commit the draft's changes, and give the version of every table."""
+
+    def commit(name: str) -> int:
+        change = draft.changes.get(name)
+        if draft.is_rewritten(name):
+            tables.write(name, draft.read(name), "overwrite" if tables.exists(name) else "append")
+        elif change and change.stale is not None:
+            tables.exchange_rows(name, change.stale, change.rows, change.within)
+        elif change:
+            tables.write(name, change.rows, "append")
+        return tables.version(name)
+
+    versions: dict[str, int] = {}
+    for wave in WAVES:
+        versions.update(zip(wave, at_once(partial(commit, name) for name in wave), strict=True))
+    return versions
+
+
+def record(tables: Tables, run: Run) -> None:
+    row = pa.Table.from_pylist([run.as_row()], to_arrow_schema(schemas.RUNS))
+    tables.write("runs", tables.spark.createDataFrame(row), "append")

@@ -1,0 +1,165 @@
+"""Many cases share each call of `settle`, since a call costs seconds. Each case has an id of its own."""
+
+import os
+
+import deltalake
+import pyarrow as pa
+import pytest
+from chispa import assert_df_equality
+
+from microtopics import schemas
+from microtopics.engine.frames import hold_in_memory
+from microtopics.errors import UserError
+from microtopics.ingest import reconciliation
+from microtopics.ingest.inventory import list_sources
+from microtopics.ingest.reader import frame_records, read_records
+from microtopics.ingest.reconciliation import FATES, settle
+from microtopics.ingest.settings import InputSettings
+
+SETTINGS = InputSettings()
+TIME = "2024-01-01T12:00:07Z"
+
+
+class Store:
+    """What a store does with the result of `settle`."""
+
+    def __init__(self, spark):
+        self.spark, self.posts, self.deleted = spark, None, None
+
+    def read(self, *inputs):
+        records = read_records(self.spark, list_sources(inputs, SETTINGS), SETTINGS)
+        settled = settle(records, SETTINGS, hold_in_memory, self.posts, self.deleted)
+        posts, deleted = settled.posts, settled.deletions
+        if self.posts is not None:
+            posts = self.posts.join(settled.removed, "id", "left_anti").unionByName(posts)
+            deleted = self.deleted.union(deleted)
+        self.posts, self.deleted = hold_in_memory(posts.coalesce(1)), hold_in_memory(deleted.coalesce(1))
+        assert sum(settled.counts[fate] for fate in FATES) == settled.counts["records"]
+        return {name: count for name, count in settled.counts.items() if count and name != "records"}
+
+    def texts(self):
+        rows = self.posts.select("id", "text").collect()
+        assert len(rows) == len(dict(rows))
+        return dict(rows)
+
+
+def row(id, text, **more):
+    return {"id": id, "text": text, "author": "ana", "created_at": TIME, **more}
+
+
+def tweet(id, text, *earlier, **more):
+    return {"id": id, "text": text, "edit_history_tweet_ids": [*earlier, id], **more}
+
+
+def retweet(id, original):
+    return tweet(id, "RT @ana: regret", referenced_tweets=[{"type": "retweeted", "id": original}])
+
+
+def deletion(id):
+    return {"data": {"delete": {"tweet": {"id": id}}}}
+
+
+def test_edits_and_deletions_are_followed_and_old_exports_undo_neither(spark, save):
+    old_rows = [
+        row("copy", "same"),
+        row("copy", "same"),
+        row("dated", "second", edited_at="2024-01-02"),
+        row("dated", "first"),
+        row("undated", "first"),
+        row("appended", "a first try"),
+        row("appended", "second"),
+        {"id": "broken"},
+    ]
+    old_tweets = [
+        tweet("1", "typo"),
+        tweet("3", "regret"),
+        retweet("4", "3"),
+        tweet("5", "cut…"),
+        deletion("6"),
+    ]
+    new_rows = [row("dated", "third", edited_at="2024-01-03"), row("undated", "second"), row("copy", "same")]
+    new_tweets = [tweet("2", "mended", "1"), deletion("3"), tweet("5", "cut no more"), tweet("6", "too late")]
+    old = save(old_rows, "old rows"), save(old_tweets, "old tweets")
+    new = save(new_rows, "new rows"), save(new_tweets, "new tweets")
+    for path in old:
+        os.utime(path, (1, 1))
+    latest = {"copy": "same", "dated": "third", "undated": "second", "appended": "second"}
+    latest |= {"2": "mended", "5": "cut no more"}
+
+    store = Store(spark)
+    assert store.read(*old) == {
+        "posts": 8,
+        "duplicates": 1,
+        "edits": 2,
+        "rejects": 1,
+        "deletions": 1,
+        "tombstones": 1,
+    }
+    assert store.read(*new) == {
+        **{"posts": 4, "duplicates": 1, "deleted": 1, "deletions": 1},
+        **{"updated": 3, "removed": 6, "tombstones": 3},
+    }
+    again = store.read(*old, save([retweet("7", "3")], "late retweet"))
+    assert again == {"duplicates": 3, "edits": 6, "deleted": 3, "deletions": 1, "rejects": 1, "tombstones": 1}
+    assert store.texts() == latest
+
+    at_once = Store(spark)
+    at_once.read(*old, *new)
+    assert_df_equality(
+        at_once.posts, store.posts, ignore_row_order=True, ignore_nullable=True, ignore_columns=["source"]
+    )
+
+
+def test_a_table_is_followed_and_a_file_is_only_added_to(spark, save):
+    def fill(*rows):
+        spark.createDataFrame(list(rows), "id string, text string").createOrReplaceGlobalTempView("posts")
+
+    store, table = Store(spark), "global_temp.posts"
+    fill(("1", "stays"), ("2", "first"), ("3", "goes"), ("4", "goes and returns"))
+    store.read(table, save("id,text\n8,dropped from the file\n"))
+    fill(("1", "stays"), ("2", "second"))
+    counts = store.read(table, save("id,text\n9,new\n"))
+    assert counts == {"posts": 2, "duplicates": 1, "updated": 1, "removed": 3, "tombstones": 2}
+    fill(("2", "second"), ("4", "goes and returns"))
+    store.read(table, save("id,text\n2,first\n3,goes\n", "old export"))
+    assert store.texts() == {"2": "second", "4": "goes and returns", "8": "dropped from the file", "9": "new"}
+    fill()
+    assert store.read(table) == {"removed": 2, "tombstones": 1}  # the one that returned still has its own
+
+
+def test_different_posts_under_one_id_are_refused(spark, save):
+    first = [
+        {"id": 1, "text": "rain"},
+        row(2, "lol"),
+        row(3, "rain", created_at="2024-01-01"),
+        row(4, "rain"),
+    ]
+    second = [{"id": 1, "text": "sun"}, row(2, "lol", author="bo", created_at=None)]
+    second += [row(3, "sun", created_at="2024-01-01"), row(4, "sun", created_at="2024-01-05T08:00:01Z")]
+    store = Store(spark)
+    with pytest.raises(UserError, match=r"'1' \(and 3 more\) in .*a\.jsonl and .*b\.jsonl.*--prefix-ids"):
+        store.read(save(first, "a.jsonl"), save(second, "b.jsonl"))
+    store.read(save(first, "a.jsonl"))
+    with pytest.raises(UserError, match=r"\(and 3 more\) in .*the earlier .*a\.jsonl.*--prefix-ids"):
+        store.read(save(second, "a.jsonl"))
+
+
+def test_ambiguity_far_into_the_input_is_a_plain_error(spark, save):
+    path = save("id,text,date\n" + "".join(f"{id},a,\n" for id in range(200)) + "200,a,01/02/2024\n")
+    with pytest.raises(UserError, match=r"line 202.*date_order"):
+        Store(spark).read(path)
+    with pytest.raises(UserError, match="most times cannot be read, such as 'soon'"):
+        Store(spark).read(save("id,text,date\n1,a,soon\n2,b,later\n3,c,2024-01-01\n"))
+    rounded = frame_records(spark.sql("SELECT '1' AS id, 'a' AS text, '1.2316E+18' AS parent_id"), SETTINGS)
+    with pytest.raises(UserError, match=r"1\.2316E\+18 was rounded"):
+        settle(rounded, SETTINGS, hold_in_memory)
+
+
+def test_a_large_delta_table_settles_without_broadcasts(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(reconciliation, "_BROADCAST_IDS", 0)
+    rows = [("1", "rain"), ("1", "rain"), ("2", "wind"), (None, "may be deleted later")]
+    deltalake.write_deltalake(tmp_path, pa.table(list(zip(*rows, strict=True)), ["id", "text"]))
+    settled = settle(read_records(spark, list_sources([tmp_path], SETTINGS), SETTINGS), SETTINGS, hold_in_memory)
+    assert settled.posts.schema.simpleString() == schemas.READ_POSTS.simpleString()
+    assert sorted(map(tuple, settled.posts.select("id", "text").collect())) == [("1", "rain"), ("2", "wind")]
+    assert [tuple(reject) for reject in settled.rejects.collect()] == [(str(tmp_path), "a row: {}", "no id")]
