@@ -1,5 +1,8 @@
 import json
+from dataclasses import replace
+from types import SimpleNamespace
 
+import pyarrow as pa
 import pytest
 
 from microtopics.ingest.files.parser import records_in
@@ -22,13 +25,27 @@ def save(tmp_path):
     return save
 
 
+@pytest.fixture(scope="session")
+def records():
+    """The records of a source or of one part of it, without Spark. Times are microseconds since 1970."""
+
+    def records(source, settings, span=None):
+        for batch in records_in(replace(source, modified=0), settings, span):
+            columns = [column.cast(pa.int64()) if pa.types.is_timestamp(column.type) else column for column in batch]
+            for row in pa.record_batch(columns, batch.schema.names).to_pylist():
+                tuples = {name: [tuple(item.values()) for item in row[name]] for name in ("cards", "entities")}
+                yield SimpleNamespace(**row | tuples)
+
+    return records
+
+
 @pytest.fixture
-def read(save):
+def read(save, records):
     """The records of a file with this content, without Spark."""
 
     def read(content, **options):
         settings = InputSettings(**options)
         (source,) = list_sources([save(content)], settings)
-        return list(records_in(source, settings))
+        return list(records(source, settings))
 
     return read

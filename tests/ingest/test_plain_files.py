@@ -6,7 +6,6 @@ import gzip
 import io
 import json
 import lzma
-from zoneinfo import ZoneInfo
 
 import pytest
 import zstandard
@@ -14,12 +13,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from microtopics.errors import UserError
-from microtopics.ingest import batches
-from microtopics.ingest.files.parser import records_in
 from microtopics.ingest.inventory import list_sources
 from microtopics.ingest.reader import plan_tasks
 from microtopics.ingest.settings import InputSettings
-from microtopics.ingest.times import read_time
 
 NOON = 1_704_110_400_000_000  # 2024-01-01 12:00 UTC
 HEADER = ["id", "author", "created_at", "text"]
@@ -163,16 +159,18 @@ def test_rounded_ids_are_refused(read, content):
         NOON * 1000,
     ],
 )
-def test_times_with_a_zone_ignore_the_setting(written):
-    assert read_time(written, ZoneInfo("Asia/Tokyo")) == (NOON, False)
+def test_times_with_a_zone_ignore_the_setting(read, written):
+    (post,) = read([{"text": "a", "date": written}], timezone="Asia/Tokyo")
+    assert (post.created_at, post.time_note) == (NOON, None)
 
 
 @pytest.mark.parametrize(
     "written",
     ["2024-01-01 21:00", "2024/1/1 9:00 PM", "1 Jan 2024 21:00", "20240101210000", "2024年1月1日 21:00"],
 )
-def test_times_without_a_zone_take_the_setting(written):
-    assert read_time(written, ZoneInfo("Asia/Tokyo")) == (NOON, True)
+def test_times_without_a_zone_take_the_setting(read, written):
+    (post,) = read([{"text": "a", "date": written}], timezone="Asia/Tokyo")
+    assert (post.created_at, post.time_note) == (NOON, "zoneless")
 
 
 @pytest.mark.parametrize("written", ["yesterday", "12:30", "May 21", "2024-01-01 12:00 CST", "45292.5", "0001-01-01"])
@@ -286,14 +284,14 @@ def test_a_damaged_file_gives_rows_or_a_message(read, content, position, lost, n
     except UserError as error:
         assert "posts" in str(error)  # the file's name
     else:
-        assert sum(map(len, batches.to_batches(("file", 0, record) for record in found))) == len(found)
+        assert [record.position for record in found] == list(range(len(found)))
 
 
 @reuses_files
 @given(st.integers(1, 300), st.integers(1, 40))
-def test_the_parts_of_a_file_hold_each_line_once(save, part_bytes, cores):
+def test_the_parts_of_a_file_hold_each_line_once(save, records, part_bytes, cores):
     sources = list_sources([save([{"id": id, "text": "é" * (id % 7)} for id in range(20)])], InputSettings())
     parts = [part for task in plan_tasks(sources, cores, part_bytes) for part in task]
-    found = [record for source, span in parts for record in records_in(source, InputSettings(), span)]
+    found = [record for source, span in parts for record in records(source, InputSettings(), span)]
     assert len(parts) > 1
     assert [int(post.id) for post in sorted(found, key=lambda post: post.position)] == list(range(20))

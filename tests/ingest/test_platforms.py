@@ -8,12 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from microtopics.errors import UserError
-from microtopics.ingest import batches
-from microtopics.ingest.files.parser import records_in
 from microtopics.ingest.inventory import list_sources
 from microtopics.ingest.platforms import exports
 from microtopics.ingest.settings import InputSettings
-from microtopics.ingest.validation import FAULTS, Checker, failure
+from microtopics.ingest.source import Source
 
 NOON = 1_704_110_400_000_000  # 2024-01-01 12:00 UTC
 ISO = "2024-01-01T12:00:00.000Z"
@@ -273,16 +271,13 @@ def spoilt(draw, value):
 
 @pytest.mark.parametrize("sample", [V1, V2, jetstream("update", SKEET), STATUS, SUBMISSION, COMMENT])
 @given(data=st.data())
-def test_a_spoilt_record_still_ends_as_one_row_for_spark(sample, data):
-    settings = InputSettings()
-    try:
-        item = data.draw(spoilt(sample))
-        record = Checker(settings).check(exports.parse(item, exports.platform_of(sample), settings))
-    except FAULTS as error:
-        record = failure(error, "line 1")
-    (batch,) = batches.to_batches([("file", 0, record)])
-    (row,) = batch.to_pylist()
-    assert row["kind"] != "post" or (row["id"] and row["text"] is not None)
+def test_a_spoilt_record_ends_as_a_post_or_with_a_reason(tmp_path_factory, records, sample, data):
+    path = tmp_path_factory.getbasetemp() / "spoilt.jsonl"
+    path.write_text(json.dumps(data.draw(spoilt(sample))))
+    source = Source(str(path), "file", container="jsonl", format=exports.platform_of(sample))
+    for record in records(source, InputSettings()):
+        assert record.kind != "post" or (record.id and record.text is not None)
+        assert record.kind != "refusal" or "rounded" in record.reason
 
 
 @pytest.mark.parametrize(
@@ -306,8 +301,8 @@ def test_a_spoilt_record_still_ends_as_one_row_for_spark(sample, data):
         ("table/spaced_headers.csv", 1200, 0),
     ],
 )
-def test_real_exports_give_their_counts(shared_data, name, posts, rejects):
+def test_real_exports_give_their_counts(shared_data, records, name, posts, rejects):
     (source,) = list_sources([str(shared_data / "formats" / name)], InputSettings())
-    found = list(records_in(source, InputSettings()))
+    found = list(records(source, InputSettings()))
     assert len({record.id for record in found if record.kind == "post"}) == posts
     assert Counter(record.kind for record in found if record.kind != "post") == Counter(reject=rejects)

@@ -1,30 +1,42 @@
-from datetime import UTC, datetime
+import json
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
+import deltalake
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from chispa import assert_df_equality
 
+from microtopics.engine.frames import hold_in_memory
 from microtopics.errors import UserError
 from microtopics.ingest.inventory import list_sources
 from microtopics.ingest.reader import frame_records, read_records
+from microtopics.ingest.reconciliation import settle
 from microtopics.ingest.settings import InputSettings
 
 NOON = datetime(2024, 1, 1, 12)
-TYPED = pa.table(
+AWKWARD = pa.table(
     {
-        "Tweet ID": [" 1 ", "2.0", "", "4", "5", "6", "1.2316E+18", "8", "9"],
-        "text": ["rain", "", "no id", None, None, "x" * 21, "rounded", "secret", "long ago"],
-        "user": [" ana", "", None, "NULL", "bo", "bo", "bo", "bo", "bo"],
-        "created_at": [NOON] * 7 + [None, datetime(1, 1, 1)],
-        "parent_id": [None, 2**53 + 1, -1, None, -1, None, None, None, None],
-        "urls": [["http://a.org", " http://a.org", ""], None, [], [], ["http://b.org"], [], [], [], [None]],
-        "persons": [["Ana Lima", " "]] + [None] * 8,
-        "visibility": ["public"] * 7 + ["Direct", None],
-        "likes": [1.5] * 9,
+        "Tweet ID": [" 1 ", "12.0", '="3"', "'4", "null", "6", "7", "8"],
+        "text": ["rain", "", "null", " 12.0 ", "no id", "x" * 21, "secret", "long ago"],
+        "user": ["\xa0ana", "", "NULL", "7.00", "bo", "bo", "bo", "nan"],
+        "created_at": ["2024-01-01 21:00", "1704110400", "NaT", None, None, None, None, "0001-01-01"],
+        "parent_id": ["-1.0", "1.0", "-1", " 12 ", None, None, None, "<NA>"],
+        "lang": [" en", "", None, "fr", None, None, None, None],
+        "urls": ["['http://a.org', ' http://a.org']", "NA", "[]", "http://b.org|http://c.org", None, None, None, ""],
+        "people": ["Ana; ;Bo;Ana", None, "", None, None, None, None, None],
+        "visibility": ["public", None, "", "unlisted", None, None, " Direct", None],
     }
 )
-POST_COLUMNS = ("id", "text", "author", "created_at", "parent_id", "urls", "entities", "time_note")
+SHOWN = "id, text, author, unix_seconds(created_at), time_note, parent_id, language, urls, entities.entity"
+AWKWARD_POSTS = [
+    ("1", "rain", "ana", 1704110400, "zoneless", None, "en", ["http://a.org"], ["Ana", "Bo"]),
+    ("12", "", None, 1704110400, None, "1", None, [], []),
+    ("3", "null", None, None, None, None, None, [], []),
+    ("4", " 12.0 ", "7", None, None, "12", "fr", ["http://b.org", "http://c.org"], []),
+    ("8", "long ago", None, None, "unreadable", None, None, [], []),
+]
 
 
 def records_of(spark, *paths, **options):
@@ -32,8 +44,10 @@ def records_of(spark, *paths, **options):
     return read_records(spark, list_sources(paths, settings), settings)
 
 
-def uses_python(frame):
-    return "MapInArrow" in frame._jdf.queryExecution().analyzed().toString()
+def as_parquet(table):
+    file = pa.BufferOutputStream()
+    pq.write_table(table, file)
+    return file.getvalue().to_pybytes()
 
 
 @pytest.fixture
@@ -43,34 +57,75 @@ def far_from_utc(spark):
     spark.conf.set("spark.sql.session.timeZone", "UTC")
 
 
-def test_the_jvm_and_python_read_parquet_alike(spark, tmp_path, far_from_utc):
-    # Spark would take the brackets for a pattern, so that file goes through Python.
-    paths = [tmp_path / "a b+é.parquet", tmp_path / "a [1].parquet"]
-    for path in paths:
-        pq.write_table(TYPED.slice(0, 6), path)
-        pq.write_table(TYPED.slice(7), path.with_suffix(".more"))
-    fast, slow = (
-        records_of(spark, path, path.with_suffix(".more"), timezone="Asia/Tokyo", max_text_length=20) for path in paths
+@pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "delta", "DataFrame"])
+def test_an_awkward_table_gives_the_same_posts_in_every_form(spark, tmp_path, far_from_utc, form):
+    path, options = tmp_path / "posts", {"timezone": "Asia/Tokyo", "max_text_length": 20}
+    match form:
+        case "csv":
+            pyarrow.csv.write_csv(AWKWARD, path)
+        case "jsonl":
+            path.write_text("\n".join(map(json.dumps, AWKWARD.to_pylist())))
+        case "parquet":
+            pq.write_table(AWKWARD, path)
+        case "delta":
+            deltalake.write_deltalake(path, AWKWARD.rename_columns({"Tweet ID": "tweet_id"}))
+    if form == "DataFrame":
+        read = frame_records(spark.createDataFrame(AWKWARD), InputSettings(**options))
+    else:
+        read = records_of(spark, path, **options)
+    rows = read.where("kind != 'snapshot'").selectExpr("kind", "left(reason, 11)", *SHOWN.split(", ")).collect()
+    assert sorted(row[2:] for row in rows if row.kind == "post") == AWKWARD_POSTS
+    others = sorted((*row[:2], row.text) for row in rows if row.kind != "post")
+    assert others == [("private", None, None), ("reject", "no id", None), ("reject", "the text is", None)]
+
+
+def test_typed_columns_follow_the_same_rules_as_text(read):
+    table = pa.table(
+        {
+            "id": [1.0, 2.0, float("nan"), 4.0],
+            "text": pa.array(["rain", None, "no id", None]).dictionary_encode(),
+            "author": [{"username": " ana"}, None, None, None],
+            "created_at": [date(2024, 1, 1), date(1, 1, 1), None, None],
+            "parent_id": [2**53 + 1, -1, None, None],
+            "urls": [["http://a.org", " http://a.org", "", None], ["http://b.org"], None, []],
+            "persons": pa.array([["Ana", " "], None, None, None], pa.large_list(pa.large_string())),
+            "locations": [["Ana"], ["Oslo"], None, None],
+        }
     )
-    assert (uses_python(fast), uses_python(slow)) == (False, True)
-    fast, slow = (frame.localCheckpoint() for frame in (fast, slow))
-    assert_df_equality(
-        *(frame.where("kind = 'post'").select(*POST_COLUMNS) for frame in (fast, slow)),
-        ignore_row_order=True,
-        ignore_nullable=True,
-    )
-    rows = fast.collect()
-    for found in (rows, slow.collect()):
-        assert sorted(row.reason[:7] for row in found if row.kind == "reject") == [
-            "no id",
-            "no text",
-            "the tex",
-        ]
-        assert [row.kind for row in found].count("private") == 1
-    posts = {row.id: row for row in rows if row.kind == "post"}
-    assert {row.source for row in rows} == {str(paths[0]), str(paths[0].with_suffix(".more"))}
-    assert (sorted(posts), posts["2"].parent_id) == (["1", "2", "5", "9"], str(2**53 + 1))
-    assert posts["1"].created_at.astimezone(UTC) == datetime(2024, 1, 1, 3, tzinfo=UTC)
+    typed, written = read(as_parquet(table)), read(json.dumps(table.to_pylist(), default=str))
+    for found in (typed, written):
+        assert [record.reason for record in found] == [None, "'0001-01-01'", "no id", "no text"]
+    assert typed[:2] == written[:2]
+    assert [(post.id, post.author, post.parent_id, post.urls, post.entities) for post in typed[:2]] == [
+        ("1", "ana", str(2**53 + 1), ["http://a.org"], [("person", "Ana"), ("location", "Ana")]),
+        ("2", None, None, ["http://b.org"], [("location", "Oslo")]),
+    ]
+
+
+@pytest.mark.parametrize("zone", ["America/New_York", "America/Sao_Paulo", "Australia/Lord_Howe"])
+def test_times_without_a_zone_follow_the_changes_of_the_clocks(read, zone):
+    times = [datetime(2017, 1, 1) + timedelta(minutes=50 * step) for step in range(11_000)]
+    found = read(as_parquet(pa.table({"text": ["a"] * len(times), "time": times})), timezone=zone)
+    assert [post.created_at / 1e6 for post in found] == [
+        time.replace(tzinfo=ZoneInfo(zone)).timestamp() for time in times
+    ]
+
+
+def test_parquet_that_is_not_utf8_is_refused(read):
+    (found,) = read(as_parquet(pa.table({"text": pa.array([b"caf\xe9"]).view(pa.string())})))
+    assert (found.kind, found.reason[:23]) == ("refusal", "a column cannot be read")
+
+
+def test_made_ids_and_digests_stay_as_stores_hold_them(spark, save):
+    posts = [
+        {"text": 'é 🌧 "/\\u001f \x1f\x0b\x7f\n\u2028', "author": "ana", "date": NOON.replace(tzinfo=UTC).isoformat()},
+        {"text": "", "parent": 1, "urls": ["http://a.org"], "people": ["Ana"], "lang": "en", "vector": [0.5, -0.0]},
+    ]
+    settled = settle(records_of(spark, save(posts)), InputSettings(), hold_in_memory)
+    assert sorted(map(tuple, settled.posts.select("id", "digest").collect())) == [
+        ("39c2db8f44d33920c558", 8267026450458643239),
+        ("d8276e82079618821b41", -8924065926525284301),
+    ]
 
 
 def test_parquet_rows_name_their_files_across_folders(spark, tmp_path):

@@ -7,20 +7,16 @@ import pytest
 from pyspark.sql import functions as F
 
 import microtopics as mt
-from microtopics.ingest.inventory import list_sources
-from microtopics.ingest.reader import frame_records, read_records
-from microtopics.ingest.records import BAD_VECTOR
+from microtopics.ingest.reader import frame_records
 from microtopics.ingest.settings import InputSettings
+from microtopics.ingest.vectors import BAD_VECTOR
 from stores import rows
 
 GOOD, NAN, INF = [0.5, -2.0], float("nan"), float("inf")
 
 
 def outcomes(records):
-    return [
-        record.reason if record.kind == "reject" else None if record.vector is None else list(record.vector)
-        for record in records
-    ]
+    return [record.reason if record.kind == "reject" else record.vector or None for record in records]
 
 
 def as_json(*values, name="vector"):
@@ -54,40 +50,24 @@ def test_a_column_of_something_else_is_ignored_unless_it_is_named(read, other):
     assert outcomes(read(as_json(other, name="e5"), columns={"vector": "e5"})) == [BAD_VECTOR]
 
 
-def read_parquet(spark, path, vectors, **options):
-    pq.write_table(pa.table({"id": range(len(vectors)), "text": ["rain"] * len(vectors), "vector": vectors}), path)
-    settings = InputSettings(**options)
-    return read_records(spark, list_sources([path], settings), settings)
-
-
-def is_fast(records):
-    return "MapInArrow" not in records._jdf.queryExecution().analyzed().toString()
-
-
-def test_the_jvm_and_python_read_vectors_alike(spark, tmp_path):
-    vectors = [GOOD, None, [], [1.0, NAN], [INF], [-INF], [1e300], [1.0, None], [None]]
-    # Spark would take the brackets for a pattern, so that file goes through Python.
-    fast, slow = (read_parquet(spark, tmp_path / name, vectors) for name in ("a.parquet", "a [1].parquet"))
-    assert (is_fast(fast), is_fast(slow)) == (True, False)
-    for records in (fast, slow):
-        assert outcomes(records.sort("position").collect()) == [GOOD, None, None, *[BAD_VECTOR] * 6]
-
-
 @pytest.mark.parametrize(
-    ("vectors", "expected", "fast"),
+    ("vectors", "expected"),
     [
-        (pa.array([GOOD], pa.list_(pa.float32(), 2)), [GOOD], True),
-        (pa.array([np.array(GOOD, np.float16), None]), [GOOD, None], False),
-        (pa.array([[1, 2]], pa.list_(pa.int8())), [[1, 2]], False),
-        (["[0.5, -2]", "oops"], [GOOD, BAD_VECTOR], False),
-        (["email"], [None], False),
-        ([["email"]], [None], True),
-        ([3], [None], True),
+        ([GOOD, None, []], [GOOD, None, None]),
+        ([[1.0, NAN], [INF], [-INF], [1e300], [1.0, None], [None]], [BAD_VECTOR] * 6),
+        (pa.array([GOOD], pa.list_(pa.float32(), 2)), [GOOD]),
+        (pa.array([np.array(GOOD, np.float16), None]), [GOOD, None]),
+        (pa.array([[1, 2]], pa.list_(pa.int8())), [[1, 2]]),
+        (["[0.5, -2]", "oops"], [GOOD, BAD_VECTOR]),
+        (["email"], [None]),
+        ([["email"]], [None]),
+        ([3], [None]),
     ],
 )
-def test_parquet_columns_of_other_types(spark, tmp_path, vectors, expected, fast):
-    records = read_parquet(spark, tmp_path / "a.parquet", vectors)
-    assert (outcomes(records.sort("position").collect()), is_fast(records)) == (expected, fast)
+def test_parquet_columns_of_every_type(read, vectors, expected):
+    file = pa.BufferOutputStream()
+    pq.write_table(pa.table({"id": range(len(vectors)), "text": ["rain"] * len(vectors), "vector": vectors}), file)
+    assert outcomes(read(file.getvalue().to_pybytes())) == expected
 
 
 @pytest.mark.parametrize(

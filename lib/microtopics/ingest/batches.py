@@ -1,51 +1,110 @@
-"""Records as Arrow batches, for Spark."""
+"""Arrow batches of validated records, from the entries of a text file or from the columns of a table."""
 
-from collections.abc import Iterable, Iterator
-from operator import attrgetter
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
-from microtopics.ingest.records import Record
+from microtopics.errors import UserError
+from microtopics.ingest.arrays import Column, Faults
+from microtopics.ingest.records import Entry
+from microtopics.ingest.settings import InputSettings, Role
+from microtopics.ingest.source import Source
+from microtopics.ingest.times import TIMESTAMP
+from microtopics.ingest.validation import validate
 
-_TEXT, _TEXTS = (pa.string(), "string"), (pa.list_(pa.string()), "array<string>")
-_TIME, _LONG = (pa.timestamp("us", "UTC"), "timestamp"), (pa.int64(), "bigint")
-
-
-def _structs(*names: str) -> tuple[pa.DataType, str]:
-    fields = ", ".join(f"{name}: string" for name in names)
-    return pa.list_(pa.struct([(name, pa.string()) for name in names])), f"array<struct<{fields}>>"
-
-
-_FIELDS = {
-    **dict.fromkeys(("kind", "id", "text", "author", "language", "time_note", "record", "reason"), _TEXT),
-    **dict.fromkeys(("parent_id", "conversation_id", "repost_of"), _TEXT),
-    **dict.fromkeys(("created_at", "edited_at"), _TIME),
-    **dict.fromkeys(("urls", "short_urls", "replaces"), _TEXTS),
-    "cards": _structs("url", "title", "description"),
-    "entities": _structs("type", "entity"),
-    "global_id": (pa.bool_(), "boolean"),
-    "position": _LONG,
-}
-_COLUMNS = {"source": _TEXT, "modified": _LONG, **_FIELDS, "vector": (pa.list_(pa.float32()), "array<float>")}
-DDL = ", ".join(f"{name} {sql}" for name, (_, sql) in _COLUMNS.items())
-_BATCH_ROWS, _BATCH_CHARACTERS = 5_000, 16_000_000
+SCHEMA = pa.schema(
+    {
+        **dict.fromkeys(("source", "kind", "id", "content_id", "text", "author", "language"), pa.string()),
+        **dict.fromkeys(("parent_id", "conversation_id", "repost_of", "time_note", "record", "reason"), pa.string()),
+        **dict.fromkeys(("created_at", "edited_at"), TIMESTAMP),
+        **dict.fromkeys(("urls", "short_urls", "replaces"), pa.list_(pa.string())),
+        **dict.fromkeys(("global_id", "from_table"), pa.bool_()),
+        **dict.fromkeys(("modified", "position"), pa.int64()),
+        "cards": pa.list_(pa.struct(dict.fromkeys(("url", "title", "description"), pa.string()))),
+        "entities": pa.list_(pa.struct(dict.fromkeys(("type", "entity"), pa.string()))),
+        "vector": pa.list_(pa.float32()),
+    }
+)
+_BATCH_CHARACTERS = 16_000_000  # Bounds a task's memory where records are long.
 
 
-def to_batches(found: Iterable[tuple[str, int, Record]]) -> Iterator[pa.RecordBatch]:
-    """Each record comes with its source's name and time of change."""
-    fields_of = attrgetter(*_FIELDS)
-    rows, characters = [], 0
-    for name, modified, record in found:
-        vector = () if record.vector is None else record.vector  # Spark is slow over null arrays
-        rows.append((name, modified, *fields_of(record), vector))
-        characters += len(record.text or "") + len(vector)
-        if len(rows) == _BATCH_ROWS or characters > _BATCH_CHARACTERS:
-            yield _batch(rows)
-            rows, characters = [], 0
-    if rows:
-        yield _batch(rows)
+def entry_batches(
+    entries: Iterable[Entry], source: Source, settings: InputSettings, start: int, batch_rows: int
+) -> Iterator[pa.RecordBatch]:
+    """`start` is the first record's position."""
+    for some in _chunks(entries, batch_rows):
+        faults = {row: entry.fields for row, entry in enumerate(some) if isinstance(entry.fields, Exception)}
+        rows = [{} if isinstance(entry.fields, Exception) else entry.fields for entry in some]
+        columns = {name: [row.get(name) for row in rows] for name in {"text"}.union(*rows)}
+        yield _batch(columns, source, settings, start, faults, partial(_locate_entry, some))
+        start += len(some)
 
 
-def _batch(rows: list[tuple]) -> pa.RecordBatch:
-    columns = zip(zip(*rows, strict=True), _COLUMNS.values(), strict=True)
-    return pa.RecordBatch.from_arrays([pa.array(values, kind) for values, (kind, _) in columns], list(_COLUMNS))
+def table_batches(
+    tables: Iterable[Mapping[Role, pa.Array]], source: Source, settings: InputSettings, start: int = 0
+) -> Iterator[pa.RecordBatch]:
+    for table in tables:
+        columns: dict[str, pa.Array] = {
+            role: column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
+            for role, column in table.items()
+        }
+        # A table's row may be deleted later, so what it says stays out of `rejects`.
+        quoted = {role: columns[role] for role in columns if not _is_table(source) or role not in ("text", "vector")}
+        if count := len(columns["text"]):
+            yield _batch(columns, source, settings, start, {}, partial(_locate_row, quoted))
+        start += count
+
+
+def _is_table(source: Source) -> bool:
+    """Whether the source can be read again to find edited and deleted rows, as a DataFrame cannot."""
+    return source.container in ("delta", "catalog")
+
+
+def _chunks(entries: Iterable[Entry], most: int) -> Iterator[list[Entry]]:
+    some, characters = [], 0
+    for entry in entries:
+        some.append(entry)
+        characters += entry.characters
+        if len(some) == most or characters > _BATCH_CHARACTERS:
+            yield some
+            some, characters = [], 0
+    if some:
+        yield some
+
+
+def _locate_entry(entries: list[Entry], row: int) -> tuple[str, str]:
+    _, place, excerpt, _ = entries[row]
+    return place, excerpt if isinstance(excerpt, str) else json.dumps(excerpt, ensure_ascii=False)
+
+
+def _locate_row(columns: Mapping[str, pa.Array], row: int) -> tuple[str, str]:
+    cells = {name: column[row] for name, column in columns.items() if column[row].is_valid}
+    # Times are quoted as text, since Python cannot hold every year that Arrow can.
+    shown = {name: cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell for name, cell in cells.items()}
+    return "a row", json.dumps(shown, default=_plain, ensure_ascii=False, separators=(",", ":"))
+
+
+def _plain(value: object) -> object:
+    return value.as_py() if isinstance(value, pa.Scalar) else str(value)
+
+
+def _batch(
+    columns: Mapping[str, Column],
+    source: Source,
+    settings: InputSettings,
+    start: int,
+    faults: Faults,
+    locate: Callable[[int], tuple[str, str]],
+) -> pa.RecordBatch:
+    try:
+        fields = validate(columns, source, settings, faults, locate)
+    except (ValueError, OverflowError) as error:
+        refusal = UserError(f"a column cannot be read ({error}). Cast it to text.")
+        fields = validate({"text": [None]}, source, settings, {0: refusal}, lambda _: ("", ""))
+    count = len(fields["kind"])
+    shared = {"source": source.name, "modified": source.modified, "from_table": _is_table(source)}
+    fields |= {name: pa.repeat(value, count) for name, value in shared.items()}
+    return pa.RecordBatch.from_pydict(fields | {"position": np.arange(start, start + count)}, SCHEMA)

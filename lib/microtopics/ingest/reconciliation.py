@@ -11,7 +11,7 @@ from microtopics.engine.frames import Hold
 from microtopics.errors import UserError
 from microtopics.ingest import records as kinds
 from microtopics.ingest import versions
-from microtopics.ingest.reader import REREADABLE, united
+from microtopics.ingest.reader import united
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.validation import refusal, unreadable_times
 
@@ -61,8 +61,7 @@ def settle(
     deleted: DataFrame | None = None,
 ) -> Settled:
     """`stored` is the store's posts, and `deleted` its tombstones."""
-    if not records.schema["kind"].metadata.get(REREADABLE):
-        records = hold(records)
+    records = hold(records)
     survey = _survey(records, count_repeats=stored is None and deleted is None)
     counts = survey.counts
     only_posts = counts["posts"] == counts["records"] and not survey.tables

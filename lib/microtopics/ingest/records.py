@@ -1,53 +1,54 @@
-"""The one record that every reader ends in."""
+"""What a parser finds in one line, row or item of a text file, before any rule of reading is applied."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 Json = dict[str, Any]
 
+# The kinds of record.
 POST, DELETION, REJECT, PRIVATE, OTHER_EVENT = "post", "deletion", "reject", "private", "other_event"
-REFUSAL = "refusal"  # ambiguous input, which stops the run
-SNAPSHOT = "snapshot"  # no record: says that a table was read whole, even one without rows
+REFUSAL = "refusal"  # Ambiguous input, which stops the run.
+SNAPSHOT = "snapshot"  # A marker that a table was read whole, which an empty table needs too.
+# The values of `time_note`.
 ZONELESS, UNREADABLE = "zoneless", "unreadable"
 
-NO_ID, NO_TEXT, LONG_TEXT = "no id", "no text", "the text is longer than input.max_text_length"
-BAD_VECTOR = "the vector is no list of finite numbers"
 LONG_RECORD = "the record is longer than input.max_record_mb"
-PRIVATE_VISIBILITIES = ("private", "direct", "followers", "limited")
-EXCERPT_LENGTH = 1000
-OWN_WORDS = ("text", "vector")  # the columns that tell what a post says
 
 
 class Unreadable(Exception):
-    """Why one record is no post. It costs that record alone, where a UserError stops the run."""
+    """Why one record is no post. It costs that record alone, whereas a UserError stops the run."""
 
 
-@dataclass(slots=True)
+class Entry(NamedTuple):
+    """A record's raw fields, or the error that parsing it raised, and what a reject would say of it."""
+
+    fields: Mapping[str, Any] | Exception
+    place: str = ""
+    excerpt: Any = ""  # Text, or a value to quote as JSON.
+    characters: int = 0
+
+
+@dataclass
 class Record:
-    """A platform's parser fills in what the export holds; `checking.Checker` then gives each field its type."""
+    """The raw fields of a platform's record: those of the plain form, and a few that only platforms have."""
 
     kind: str = POST
     id: Any = None
     text: Any = None
     author: Any = None
-    created_at: Any = None  # once checked, microseconds since 1970
+    created_at: Any = None
     edited_at: Any = None
     language: Any = None
     parent_id: Any = None
-    conversation_id: Any = None
+    thread_id: Any = None
     repost_of: Any = None
     urls: Sequence[Any] = ()
     short_urls: Sequence[Any] = ()
     cards: Sequence[tuple[Any, Any, Any]] = ()  # url, title, description
     entities: Sequence[tuple[str, Any]] = ()  # type, entity
-    replaces: Sequence[Any] = ()  # the ids of earlier versions
-    vector: Any = None  # once checked, an array of float32
-    global_id: bool = False
-    position: int = 0  # orders the records of one file
-    time_note: str | None = None
-    record: str | None = None  # for a reject or a refusal: where it stands, and why
-    reason: str | None = None
+    replaces: Sequence[Any] = ()  # The ids of the post's earlier versions.
+    global_id: bool = False  # The platform keeps the id unique.
 
 
 def at(value: Any, *keys: str) -> Any:

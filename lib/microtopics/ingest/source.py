@@ -1,4 +1,4 @@
-"""One input, and what its first look told."""
+"""One file or table, and what its first records showed of its format."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -23,9 +23,9 @@ class Source:
     """plain, or a platform's name."""
     has_ids: bool = True
     has_vectors: bool = False
-    """One of its first records has a vector, so anything else in that column is a fault."""
+    """One of its first records has a vector, so anything else in that column is a reject."""
     parts: int = 1
     """Into how many parts the file can be split."""
-    columns: dict[Role, tuple[str, str]] = field(default_factory=dict, repr=False, hash=False)
-    """In the plain form: each column's name and, for Parquet, Spark's name for its type."""
+    columns: dict[Role, str] = field(default_factory=dict, repr=False, hash=False)
+    """For Parquet and JSON in the plain form, the name of each column."""
     layout: Layout | None = field(default=None, repr=False)

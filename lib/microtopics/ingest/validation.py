@@ -1,101 +1,133 @@
-"""From what a parser found to a record with the right types, or the reason why there is none."""
+"""The rules of reading, applied to whole columns. The records of every file, table and DataFrame pass through here."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
 from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from microtopics.errors import UserError
 from microtopics.ingest import records
-from microtopics.ingest.ids import NULLS, PADDING, clean_id
-from microtopics.ingest.records import Record, Unreadable
+from microtopics.ingest.arrays import Column, Faults, add_fault, mask, strings, trimmed
+from microtopics.ingest.ids import content_ids, read_authors, read_ids
+from microtopics.ingest.lists import read_lists
+from microtopics.ingest.platforms import weibo
+from microtopics.ingest.records import DELETION, POST, PRIVATE, Unreadable
 from microtopics.ingest.settings import InputSettings
-from microtopics.ingest.times import read_time
-from microtopics.ingest.vectors import looks_like_vector, read_vector
+from microtopics.ingest.source import Source
+from microtopics.ingest.times import read_times
+from microtopics.ingest.vectors import read_vectors
 
-# What a parser raises on a record of another shape than it expects.
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, ArithmeticError)
-FAULTS = (Unreadable, UserError, *_MISSHAPEN)
-
-
-class Checker:
-    def __init__(
-        self, settings: InputSettings, has_ids: bool = True, timezone: str | None = None, has_vectors: bool = False
-    ) -> None:
-        """`timezone` is the format's own, where it has one. `has_vectors` says that `vector` holds nothing else."""
-        self._has_vectors = has_vectors or bool(settings.columns.get("vector"))
-        self._settings, self._has_ids = settings, has_ids
-        self._zone = ZoneInfo(timezone or settings.timezone)
-        self._zoneless = None if timezone else records.ZONELESS
-
-    def check(self, record: Record) -> Record:
-        if record.kind == records.PRIVATE and self._settings.include_private:
-            record.kind = records.POST
-        if record.kind not in (records.POST, records.DELETION):
-            return Record(record.kind)
-        record.id = clean_id(record.id)
-        if record.id is None and self._has_ids:
-            raise Unreadable(records.NO_ID)
-        if record.kind == records.DELETION:
-            return Record(records.DELETION, record.id, global_id=record.global_id)
-        self._check_lists(record)
-        self._check_text(record)
-        self._check_times(record)
-        if record.vector is not None:
-            is_meant = self._has_vectors or looks_like_vector(record.vector)
-            record.vector = read_vector(record.vector) if is_meant else None
-        record.author, record.parent_id = clean_id(record.author), clean_id(record.parent_id)
-        record.conversation_id, record.repost_of = (
-            clean_id(record.conversation_id),
-            clean_id(record.repost_of),
-        )
-        record.language = _text(record.language)
-        return record
-
-    def _check_text(self, record: Record) -> None:
-        if record.text is None and record.urls:
-            record.text = ""
-        if not isinstance(record.text, str):
-            raise Unreadable(records.NO_TEXT)
-        if len(record.text) > self._settings.max_text_length:
-            raise Unreadable(records.LONG_TEXT)
-
-    def _check_times(self, record: Record) -> None:
-        """A time that cannot be read costs the post its time, and is counted."""
-        written = record.created_at
-        try:
-            record.created_at, zoneless = self._time(written)
-            record.time_note = self._zoneless if zoneless else None
-        except ValueError:
-            record.created_at, record.time_note, record.reason = None, records.UNREADABLE, repr(written)[:80]
-        try:
-            record.edited_at = self._time(record.edited_at)[0]
-        except ValueError:
-            record.edited_at = None
-
-    def _time(self, value: object) -> tuple[int | None, bool]:
-        if value is None or value != value or (isinstance(value, str) and value.strip() in NULLS):
-            return None, False
-        return read_time(value, self._zone, self._settings.date_order)
-
-    @staticmethod
-    def _check_lists(record: Record) -> None:
-        record.urls = _texts(record.urls) if record.urls else ()
-        record.short_urls = _texts(record.short_urls) if record.short_urls else ()
-        record.replaces = _texts(map(clean_id, record.replaces)) if record.replaces else ()
-        if record.entities:
-            named = ((kind, _text(name)) for kind, name in record.entities)
-            record.entities = list(dict.fromkeys(entity for entity in named if entity[1]))
-        if record.cards:
-            cards = ((_text(url), _text(title), _text(summary)) for url, title, summary in record.cards)
-            record.cards = list(dict.fromkeys(card for card in cards if card[0] and (card[1] or card[2])))
+_PRIVATE_VISIBILITIES = ("private", "direct", "followers", "limited")  # The names in Mastodon and its forks.
+# How many characters a message quotes: enough to find the record or the time in its file.
+_EXCERPT_LENGTH, _TIME_EXCERPT_LENGTH = 1000, 80
 
 
-def failure(error: Exception, place: str, excerpt: str = "") -> Record:
-    """The record that stands for one of `FAULTS`."""
+def validate(
+    columns: Mapping[str, Column],
+    source: Source,
+    settings: InputSettings,
+    faults: Faults,
+    locate: Callable[[int], tuple[str, str]],
+) -> dict[str, pa.Array]:
+    """Each record's kind and typed fields. Of a record that is no post, no content is left.
+
+    `columns` has the raw fields, named as in the plain form or in `records.Record`, and `faults` the errors of
+    parsing. `locate` gives a row's place in the source and an excerpt that a reject may quote.
+    """
+    count = len(columns["text"])
+    kinds = _kinds(columns, count, settings)
+    is_post, is_deletion = (mask(pc.equal(kinds, kind)) for kind in (POST, DELETION))
+    ids = read_ids(columns.get("id", pa.nulls(count)), faults)
+    if source.has_ids:
+        add_fault(faults, np.flatnonzero(mask(ids.is_null())), "no id")
+    # A deletion needs only its id, and a record that is left out needs nothing.
+    content_faults: Faults = {}
+    fields = _content(columns, source, settings, content_faults)
+    faults = {row: error for row, error in faults.items() if is_post[row] or is_deletion[row]}
+    faults = {row: error for row, error in content_faults.items() if is_post[row]} | faults
+    failed = np.isin(np.arange(count), list(faults))
+    is_post, is_deletion = is_post & ~failed, is_deletion & ~failed
+
+    fields["content_id"] = pa.nulls(count, pa.string()) if source.has_ids else content_ids(fields)
+    fields = {name: _only(is_post, field) for name, field in fields.items()}
+    fields |= {"kind": kinds, "id": _only(is_post | is_deletion, ids), "record": pa.nulls(count, pa.string())}
+    failures = [_failure(faults[row], *locate(row)) for row in sorted(faults)]
+    for name, replacements in zip(("kind", "record", "reason"), zip(*failures, strict=True), strict=False):
+        fields[name] = pc.replace_with_mask(fields[name], failed, pa.array(replacements, pa.string()))
+    return fields | {"global_id": pa.array(columns.get("global_id", pa.nulls(count)), pa.bool_()).fill_null(False)}
+
+
+def _kinds(columns: Mapping[str, Column], count: int, settings: InputSettings) -> pa.Array:
+    kinds = pa.array(columns["kind"], pa.string()).fill_null(POST) if "kind" in columns else pa.repeat(POST, count)
+    if settings.include_private:
+        return pc.if_else(pc.equal(kinds, PRIVATE), POST, kinds)
+    visibility = pc.utf8_lower(pc.utf8_trim_whitespace(trimmed(columns.get("visibility", pa.nulls(count)))))
+    return pc.if_else(pc.is_in(visibility, pa.array(_PRIVATE_VISIBILITIES)), PRIVATE, kinds)
+
+
+def _content(
+    columns: Mapping[str, Column], source: Source, settings: InputSettings, faults: Faults
+) -> dict[str, pa.Array]:
+    count = len(columns["text"])
+
+    def column(name: str) -> Column:
+        return columns.get(name, pa.nulls(count))
+
+    lists = read_lists(columns, count, faults)
+    has_own_zone = source.format == "weibo"
+    zone = ZoneInfo(weibo.TIMEZONE if has_own_zone else settings.timezone)
+    texts = _texts(columns["text"], lists["urls"], settings, faults)
+    created = read_times(column("created_at"), zone, settings.date_order, faults)
+    # A time that cannot be read is counted, and the post is kept without it.
+    notes = pa.array([None, None if has_own_zone else records.ZONELESS, records.UNREADABLE])
+    unread = created.written.filter(created.is_unreadable).cast(pa.string()).to_pylist()
+    examples = pa.array([repr(time)[:_TIME_EXCERPT_LENGTH] for time in unread], pa.string())
+    return lists | {
+        "text": texts,
+        "created_at": created.instants,
+        "time_note": notes.take(created.is_zoneless + 2 * created.is_unreadable),
+        "reason": pc.replace_with_mask(pa.nulls(count, pa.string()), created.is_unreadable, examples),
+        "edited_at": read_times(column("edited_at"), zone, settings.date_order, faults).instants,
+        "vector": read_vectors(column("vector"), source.has_vectors or bool(settings.columns.get("vector")), faults),
+        "author": read_authors(column("author"), faults),
+        "parent_id": read_ids(column("parent_id"), faults),
+        "conversation_id": read_ids(column("thread_id"), faults),
+        "repost_of": read_ids(column("repost_of"), faults),
+        "language": trimmed(column("language")),
+    }
+
+
+def _texts(column: Column, urls: pa.Array, settings: InputSettings, faults: Faults) -> pa.Array:
+    def number(value: object) -> str | None:
+        """A post may say "2024", in a file whose writer guessed at types. NaN is pandas' null."""
+        if type(value) not in (int, float):
+            raise Unreadable("no text")
+        return str(value) if value == value else None
+
+    texts = strings(column, number, faults)
+    texts.validate(full=True)  # Nothing has checked yet that the strings of a Parquet file are UTF-8.
+    add_fault(faults, np.flatnonzero(mask(texts.is_null()) & (pc.list_value_length(urls).to_numpy() == 0)), "no text")
+    is_long = mask(pc.greater(pc.utf8_length(texts), settings.max_text_length))
+    add_fault(faults, np.flatnonzero(is_long), "the text is longer than input.max_text_length")
+    return texts.fill_null("")
+
+
+def _only(keep: np.ndarray, field: pa.Array) -> pa.Array:
+    """The field with a null, or an empty list, in the other rows."""
+    if keep.all():
+        return field
+    return pc.if_else(keep, field, pa.scalar([] if pa.types.is_list(field.type) else None, field.type))
+
+
+def _failure(error: Exception, place: str, excerpt: str) -> tuple[str, str, str]:
+    """The `kind`, `record` and `reason` of a record with this error."""
     if isinstance(error, UserError):
-        return Record(records.REFUSAL, record=place, reason=str(error))
+        return records.REFUSAL, place, str(error)
     reason = str(error) if isinstance(error, Unreadable) else "not a post of this format"
-    shown = excerpt[: records.EXCERPT_LENGTH].rstrip().encode(errors="replace").decode()
-    return Record(records.REJECT, record=f"{place}: {shown}" if shown else place, reason=reason)
+    shown = excerpt[:_EXCERPT_LENGTH].rstrip().encode(errors="replace").decode()
+    return records.REJECT, f"{place}: {shown}" if shown else place, reason
 
 
 def refusal(source: str, place: str | None, reason: str | None) -> UserError:
@@ -107,11 +139,3 @@ def unreadable_times(source: str, example: str | None) -> UserError:
         f"{source}: most times cannot be read, such as {example}. Write them as 2024-01-31T18:05:00Z, "
         "name another column with --set input.columns.created_at=NAME, or leave NAME empty to go without times."
     )
-
-
-def _text(value: object) -> str | None:
-    return (value.strip(PADDING) or None) if isinstance(value, str) else None
-
-
-def _texts(values: Iterable[object]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_text, values))))

@@ -1,47 +1,66 @@
-"""A post's ready vector, from a list of numbers or from text that prints one."""
+"""A post's own embedding, from a list of numbers or from text that prints one."""
 
 import re
 
 import numpy as np
+import pyarrow as pa
 
-from microtopics.ingest.ids import NULLS
-from microtopics.ingest.records import BAD_VECTOR, Unreadable
-from microtopics.ingest.settings import InputSettings
+from microtopics.ingest.arrays import (
+    NULLS,
+    Column,
+    Faults,
+    add_fault,
+    each,
+    flattened,
+    is_list,
+    is_text,
+    nested,
+    values,
+)
+from microtopics.ingest.records import Unreadable
 
+BAD_VECTOR = "the vector is no list of finite numbers"
 _OPENS_WITH_NUMBER = re.compile(r"\s*[\[(]+\s*[-+]?(?:\d*\.?\d+\.?(?:e[-+]?\d+)?|nan|inf\w*)[\s,\])]", re.IGNORECASE)
-# "other" is `parquet_files`' name for half floats and small integers, among others.
-_TYPES = re.compile(r"string|array<(?:float|double|decimal.*|\w*int|other)>")
-_BRACKETS = ("[]", "()")
+_NUMBER_TYPES = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal)
 
 
-def may_be_vectors(spark_type: str, settings: InputSettings) -> bool:
-    """Whether to read a table's column `vector`. One that the user named is read whatever it holds."""
-    return bool(settings.columns.get("vector") or _TYPES.fullmatch(spark_type))
+def read_vectors(column: Column, has_vectors: bool, faults: Faults) -> pa.Array:
+    """Lists of 32-bit floats, which are empty for posts without a vector.
+
+    A column named `vector` may hold something else, such as "email". That is ignored unless `has_vectors` is set.
+    """
+
+    def parse(cell: object) -> np.ndarray | None:
+        return _numbers(cell) if has_vectors or looks_like_vector(cell) else None
+
+    count = len(column)
+    with np.errstate(over="ignore"):  # Too large a number becomes infinite, which is a fault below.
+        if not _is_numeric(column):
+            may_hold_vectors = has_vectors or isinstance(column, list) or (is_text(column) and column.type != pa.null())
+            column = pa.array(each(values(column), parse, faults) if may_hold_vectors else [], pa.list_(pa.float32()))
+        rows, items = flattened(column)
+        numbers = items.to_numpy(zero_copy_only=False).astype(np.float32)  # A null becomes NaN.
+    add_fault(faults, np.unique(rows[~np.isfinite(numbers)]), BAD_VECTOR)
+    return nested(rows, pa.array(numbers), count)
 
 
 def looks_like_vector(value: object) -> bool:
     """True for a damaged vector too, and false for "email" or ["email", "sms"]."""
-    if isinstance(value, np.ndarray):
-        return len(value) > 0
     return _OPENS_WITH_NUMBER.match(str(value[:1] if isinstance(value, list) else value)) is not None
 
 
-def read_vector(value: object) -> np.ndarray | None:
-    """None for a blank or an empty list."""
-    if value is None or (isinstance(value, str | float) and str(value).strip() in NULLS):
+def _is_numeric(column: pa.Array) -> bool:
+    return is_list(column) and any(is_number(column.type.value_type) for is_number in _NUMBER_TYPES)
+
+
+def _numbers(cell: object) -> np.ndarray | None:
+    if isinstance(cell, str | float) and str(cell).strip() in NULLS:
         return None
-    if isinstance(value, str):
-        text = value.strip()
-        if text[0] + text[-1] not in _BRACKETS:
-            raise Unreadable(BAD_VECTOR)
-        value = text[1:-1].replace(",", " ").split()
-    elif not isinstance(value, list | np.ndarray) or (isinstance(value, list) and {bool, str} & {*map(type, value)}):
+    if isinstance(cell, str) and (text := cell.strip())[0] + text[-1] in ("[]", "()"):
+        cell = text[1:-1].replace(",", " ").split()
+    elif not isinstance(cell, list) or {bool, str, list} & {*map(type, cell)}:
         raise Unreadable(BAD_VECTOR)
     try:
-        with np.errstate(over="ignore"):  # too large a number becomes infinite, and is refused below
-            vector = np.array(value, np.float32)
+        return np.array(cell, np.float32)
     except (TypeError, ValueError, OverflowError):
         raise Unreadable(BAD_VECTOR) from None
-    if vector.ndim != 1 or not np.isfinite(vector).all():
-        raise Unreadable(BAD_VECTOR)
-    return vector if len(vector) else None

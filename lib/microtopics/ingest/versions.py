@@ -9,7 +9,6 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
-from microtopics.ingest.tables import literal
 from microtopics.schemas import BOOLEAN, INT, LONG, STRING, TIME
 
 DELETED, REPLACED, VANISHED = "deleted", "replaced", "vanished"
@@ -131,7 +130,7 @@ def _is_same_post(timezone: str) -> str:
     same_text = "text_hash = winner.text_hash"
     same_author = "coalesce(author = winner.author, true)"
     # Many posts share a bare date, so only a time of day tells that two rows are one post.
-    has_clock = f"pmod(unix_seconds(from_utc_timestamp(created_at, {literal(timezone)})), 86400) != 0"
+    has_clock = f"pmod(unix_seconds(from_utc_timestamp(created_at, '{timezone}')), 86400) != 0"
     same_moment = f"coalesce(created_at = winner.created_at AND {has_clock}, false)"
     dated_edit = "NOT edited_at <=> winner.edited_at AND created_at <=> winner.created_at"
     return (

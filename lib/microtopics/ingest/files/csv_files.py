@@ -93,7 +93,8 @@ def _faults(lines: Sequence[str], layout: Layout, limit: int) -> float:
 
 def rows_in(lines: Iterator[str], layout: Layout, limit: int) -> Iterator[Row]:
     """The rows under the header. A quote that is never closed costs its own row, not those after it."""
-    csv.field_size_limit(max(limit, csv.field_size_limit()))
+    # The module's limit is shared by all threads, so each sets the same one. `_Feed` enforces the real limit.
+    csv.field_size_limit(2**31 - 1)
     feed = _Feed(islice(lines, layout.header_line, None), limit)
     reader, number = layout.reader(feed), layout.header_line + 1
     while True:

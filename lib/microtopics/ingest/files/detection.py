@@ -16,11 +16,10 @@ from microtopics.ingest.files import csv_files, json_files, parquet_files, parse
 from microtopics.ingest.platforms import exports, weibo
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
-from microtopics.ingest.validation import FAULTS, refusal, unreadable_times
-from microtopics.ingest.vectors import may_be_vectors
+from microtopics.ingest.validation import refusal, unreadable_times
 
-_HEAD_LENGTH = 1 << 16
-_SAMPLE_RECORDS = 100
+SAMPLE_RECORDS = 100  # Enough to get past a few broken records, and few enough to open thousands of files.
+_HEAD_LENGTH = 1 << 16  # Room for a title, the header and enough rows to tell how quotes are escaped.
 _OTHER_FILES = {
     b"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "is a workbook. Save the sheet as CSV",
@@ -40,36 +39,31 @@ def describe(file: Source, settings: InputSettings) -> Source | None:
         raise refusal(file.name, None, str(parser.damage(error))) from None
     sample = _sample(source, settings) if source else []
     for record in sample:
-        if record.kind == records.REFUSAL:
-            raise refusal(file.name, record.record, record.reason)
-    if len(sample) > 1 and all(record.time_note == records.UNREADABLE for record in sample):
-        raise unreadable_times(file.name, sample[0].reason)
+        if record["kind"] == records.REFUSAL:
+            raise refusal(file.name, record["record"], record["reason"])
+    if len(sample) > 1 and all(record["time_note"] == records.UNREADABLE for record in sample):
+        raise unreadable_times(file.name, sample[0]["reason"])
     return replace(source, has_vectors=_has_vectors(sample)) if source and sample else None
 
 
-def _sample(source: Source, settings: InputSettings) -> list[records.Record]:
-    return list(islice(parser.records_in(source, settings), _SAMPLE_RECORDS))
+def _sample(source: Source, settings: InputSettings) -> list[records.Json]:
+    batches = parser.records_in(source, settings, batch_rows=SAMPLE_RECORDS)
+    shown = (batch.select(["kind", "record", "reason", "time_note", "vector"]) for batch in batches)
+    return list(islice((record for batch in shown for record in batch.to_pylist()), SAMPLE_RECORDS))
 
 
-def _has_vectors(sample: list[records.Record]) -> bool:
-    return any(record.vector is not None for record in sample)
+def _has_vectors(sample: list[records.Json]) -> bool:
+    return any(record["vector"] for record in sample)
 
 
 def _parquet(file: Source, settings: InputSettings) -> Source | None:
     with parquet_files.open_parquet(file.name) as parquet:
-        names, types = parquet.schema_arrow.names, parquet_files.spark_types(parquet)
         if not parquet.metadata.num_rows:
             return None
-        found = require_columns(file.name, names, settings.columns)
-        columns = {role: (names[index], types[index]) for role, index in found.items()}
-        source = replace(
-            file, container="parquet", columns=columns, has_ids="id" in found, parts=parquet.num_row_groups
-        )
-    if "vector" not in columns:
-        return source
-    if not may_be_vectors(columns["vector"][1], settings):
-        return replace(source, columns={role: column for role, column in columns.items() if role != "vector"})
-    return replace(source, has_vectors=_has_vectors(_sample(source, settings)))
+        names, parts = parquet.schema_arrow.names, parquet.num_row_groups
+    columns = {role: names[index] for role, index in require_columns(file.name, names, settings.columns).items()}
+    source = replace(file, container="parquet", columns=columns, has_ids="id" in columns, parts=parts)
+    return replace(source, has_vectors="vector" in columns and _has_vectors(_sample(source, settings)))
 
 
 def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source | None:
@@ -135,7 +129,7 @@ def _json(file: Source, settings: InputSettings) -> Source | None:
     if "username" in keys and "public_metrics" in keys and "text" not in keys:
         raise UserError(f"{file.name} holds X's user records, not posts. Export tweets instead.")
     found = require_columns(file.name, keys, settings.columns)
-    return replace(file, has_ids="id" in found, columns={role: (keys[at], "") for role, at in found.items()})
+    return replace(file, has_ids="id" in found, columns={role: keys[at] for role, at in found.items()})
 
 
 def _first_items(file: Source, settings: InputSettings) -> tuple[list[Any], list[Exception]]:
@@ -143,12 +137,12 @@ def _first_items(file: Source, settings: InputSettings) -> tuple[list[Any], list
     faults: list[Exception] = []
     try:
         with streams.open_text(file.name, settings.encoding) as stream, suppress(EOFError):
-            for _, text in islice(parser.json_texts(stream, file.container, settings), _SAMPLE_RECORDS):
+            for _, text in islice(parser.json_texts(stream, file.container, settings), SAMPLE_RECORDS):
                 try:
                     items += parser.json_items(text, settings)
-                except FAULTS as error:
+                except parser.PARSING_ERRORS as error:
                     faults.append(error)
-                if len(items) >= _SAMPLE_RECORDS:
+                if len(items) >= SAMPLE_RECORDS:
                     break
     except UserError as error:
         raise refusal(file.name, None, str(error)) from None

@@ -1,104 +1,74 @@
 """The records of one file, or of one part of it, without Spark."""
 
-import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, TextIO
 
 import pyarrow as pa
 
 from microtopics.errors import UserError
-from microtopics.ingest import plain
+from microtopics.ingest.batches import entry_batches, table_batches
 from microtopics.ingest.columns import find_columns
 from microtopics.ingest.files import csv_files, json_files, parquet_files, streams
 from microtopics.ingest.files.streams import Span
 from microtopics.ingest.platforms import exports, weibo
-from microtopics.ingest.records import LONG_RECORD, OWN_WORDS, Record, Unreadable
+from microtopics.ingest.records import LONG_RECORD, Entry, Json, Unreadable
 from microtopics.ingest.settings import InputSettings, Role
 from microtopics.ingest.source import Source
-from microtopics.ingest.validation import FAULTS, Checker, failure
+
+# The last five are what a platform's parser raises on a record of another shape than it expects.
+PARSING_ERRORS = (Unreadable, UserError, AttributeError, LookupError, TypeError, ValueError, ArithmeticError)
+_BATCH_ROWS = 10_000  # Spark's own size for Arrow batches. It makes the cost of calling a kernel negligible.
 
 
-def records_in(source: Source, settings: InputSettings, span: Span | None = None) -> Iterator[Record]:
-    """Whatever is wrong with the file comes as a record too."""
-    timezone = weibo.TIMEZONE if source.format == "weibo" else None
-    checker = Checker(settings, source.has_ids, timezone, source.has_vectors)
-    # A row group has fewer than 2^32 rows, and a range of bytes fewer lines than bytes.
-    start = (span[0] << 32 if source.container == "parquet" else span[0]) if span else 0
+def records_in(
+    source: Source, settings: InputSettings, span: Span | None = None, batch_rows: int = _BATCH_ROWS
+) -> Iterator[pa.RecordBatch]:
+    """Batches of validated records. Whatever is wrong with the file comes as a record too."""
+    start = span[0] if span else 0
+    if source.container != "parquet":
+        # A range of bytes has fewer lines than bytes, so the positions of two parts do not overlap.
+        yield from entry_batches(_entries(source, settings, span), source, settings, start, batch_rows)
+        return
     try:
-        for position, record in enumerate(_records(source, settings, checker, span), start):
-            record.position = position
-            yield record
-    except EOFError:
-        yield failure(Unreadable("the compressed file is cut short"), "end of file")
-    except UserError as error:
-        yield failure(error, "")
+        columns = parquet_files.columns_in(source.name, source.columns, span, batch_rows)
+        yield from table_batches(columns, source, settings, start << 32)  # A row group has fewer than 2^32 rows.
     except (*streams.DAMAGE, pa.ArrowException) as error:
-        yield failure(damage(error), "")
+        yield from entry_batches([Entry(damage(error))], source, settings, start << 32, batch_rows)
 
 
 def damage(error: Exception) -> UserError:
     return UserError(f"the file cannot be read ({str(error).rstrip('.')}). Mend it, or leave it out.")
 
 
-def _records(source: Source, settings: InputSettings, checker: Checker, span: Span | None) -> Iterator[Record]:
-    if source.container == "parquet":
-        names = [name for name, _ in source.columns.values()]
-        batches = parquet_files.batches_in(source.name, names, span)
-        yield from arrow_records(batches, list(source.columns), checker, quote_text=True)
-        return
-    with streams.open_text(source.name, settings.encoding, span) as stream:
-        if source.layout:
-            yield from _csv_records(stream, source.layout, settings, checker)
-        else:
-            yield from _json_records(stream, source, settings, checker, span[0] if span else 0)
+def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iterator[Entry]:
+    try:
+        with streams.open_text(source.name, settings.encoding, span) as stream:
+            if source.layout:
+                yield from _csv_entries(stream, source.layout, settings)
+            else:
+                yield from _json_entries(stream, source, settings, span[0] if span else 0)
+    except EOFError:
+        yield Entry(Unreadable("the compressed file is cut short"), "end of file")
+    except UserError as error:
+        yield Entry(error)
+    except (*streams.DAMAGE, pa.ArrowException) as error:
+        yield Entry(damage(error))
 
 
-def arrow_records(
-    batches: Iterable[Sequence[pa.Array]], roles: Sequence[Role], checker: Checker, quote_text: bool
-) -> Iterator[Record]:
-    """Rows in the plain form, with one array for each of `roles`."""
-    for arrays in batches:
-        try:
-            columns = [_python_values(array, role) for array, role in zip(arrays, roles, strict=True)]
-        except (ValueError, OverflowError) as error:
-            yield failure(UserError(f"a column cannot be read ({error}). Cast it to text."), "")
-            return
-        for values in zip(*columns, strict=True):
-            row = dict(zip(roles, values, strict=True))
-            try:
-                yield checker.check(plain.parse(row))
-            except FAULTS as error:
-                shown = {role: value for role, value in row.items() if quote_text or role not in OWN_WORDS}
-                yield failure(error, "a row", json.dumps(shown, default=str, ensure_ascii=False))
-
-
-def _python_values(array: pa.Array, role: Role) -> list[Any]:
-    if role == "vector" and pa.types.is_floating(getattr(array.type, "value_type", pa.null())):
-        return list(array.to_numpy(zero_copy_only=False))  # Python's floats would take eight times the memory
-    if pa.types.is_timestamp(array.type):
-        # By way of text, which is many times faster than Arrow's way to a datetime with a zone.
-        times = array.cast(pa.timestamp("us", array.type.tz), safe=False).cast(pa.timestamp("us"))
-        written = times.cast(pa.string()).to_pylist()
-        return [time and f"{time}Z" for time in written] if array.type.tz else written
-    if pa.types.is_binary(array.type) or pa.types.is_large_binary(array.type):
-        array = array.cast(pa.string())
-    return list(array.to_pylist())
-
-
-def _csv_records(
-    stream: TextIO, layout: csv_files.Layout, settings: InputSettings, checker: Checker
-) -> Iterator[Record]:
+def _csv_entries(stream: TextIO, layout: csv_files.Layout, settings: InputSettings) -> Iterator[Entry]:
     columns = find_columns(layout.header, {**weibo.columns(layout.header), **settings.columns})
     limit = settings.max_record_length
-    for row in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
+    for line, written, cells, fault in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
+        fields: Json | Exception
         try:
-            if row.fault:
-                raise Unreadable(row.fault)
-            _require_whole(row.written, settings)
-            yield checker.check(plain.parse({role: row.cells[index] for role, index in columns.items()}))
-        except FAULTS as error:
-            yield failure(error, f"line {row.line}", "" if "visibility" in columns else row.written)
+            if fault:
+                raise Unreadable(fault)
+            _require_whole(written, settings)
+            fields = {role: cells[index] for role, index in columns.items()}
+        except (Unreadable, UserError) as error:
+            fields = error
+        yield Entry(fields, f"line {line}", "" if "visibility" in columns else written, len(written))
 
 
 def _require_whole(line: str, settings: InputSettings) -> None:
@@ -122,37 +92,34 @@ def json_items(text: str, settings: InputSettings) -> list[Any]:
     return list(exports.items_in(json_files.parse_json(text, settings.encoding), settings))
 
 
-def _json_records(
-    stream: TextIO, source: Source, settings: InputSettings, checker: Checker, offset: int
-) -> Iterator[Record]:
-    @lru_cache(maxsize=1024)
+def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offset: int) -> Iterator[Entry]:
+    @lru_cache(maxsize=1024)  # Objects mostly have the same keys. The bound is for a file whose keys are data.
     def keys_by_role(keys: tuple[str, ...]) -> list[tuple[Role, str]]:
         return [(role, keys[index]) for role, index in find_columns(keys, settings.columns).items()]
 
-    def parse(item: Any) -> Record:
+    def parse(item: Any) -> Json | Exception:
         if not isinstance(item, dict):
-            raise Unreadable("not a JSON object")
-        if source.format != "plain":
-            return exports.parse(item, source.format, settings)
-        return plain.parse({role: item[key] for role, key in keys_by_role(tuple(item))})
+            return Unreadable("not a JSON object")
+        if source.format == "plain":
+            return {role: item[key] for role, key in keys_by_role(tuple(item))}
+        try:
+            return vars(exports.parse(item, source.format, settings))
+        except PARSING_ERRORS as error:
+            return error
 
-    def fail(error: Exception, number: int, text: str) -> Record:
-        place = f"{'item' if source.container == 'json' else 'line'} {number}"
-        # A platform's broken record may be a private post, or one that is deleted later.
-        excerpt = text if source.format == "plain" and "visibility" not in source.columns else ""
-        return failure(error, f"{place} after byte {offset}" if offset else place, excerpt)
-
+    # A platform's broken record may be a private post, or one that is deleted later.
+    may_quote = source.format == "plain" and "visibility" not in source.columns
+    unit, after = "item" if source.container == "json" else "line", f" after byte {offset}" if offset else ""
     for number, text in json_texts(stream, source.container, settings):
+        place = f"{unit} {number}{after}"
         try:
             items = _line_items(text, settings) if source.container == "lines" else json_items(text, settings)
-        except FAULTS as error:
-            yield fail(error, number, text)
+        except PARSING_ERRORS as error:
+            yield Entry(error, place, text if may_quote else "", len(text))
             continue
         for item in items:
-            try:
-                yield checker.check(parse(item))
-            except FAULTS as error:
-                yield fail(error, number, text if len(items) == 1 else json.dumps(item, ensure_ascii=False))
+            excerpt = text if len(items) == 1 else item
+            yield Entry(parse(item), place, excerpt if may_quote else "", len(text) // len(items))
 
 
 def _line_items(line: str, settings: InputSettings) -> list[Any]:

@@ -53,7 +53,7 @@ def _post(uri: str, content: Json) -> Record:
         created_at=content.get("createdAt"),
         language=next(iter(content.get("langs") or ()), None),
         parent_id=at(content, "reply", "parent", "uri"),
-        conversation_id=at(content, "reply", "root", "uri"),
+        thread_id=at(content, "reply", "root", "uri"),
         urls=[*(target for _, target in links), card.get("uri")],
         short_urls=[shown for shown, target in links if shown != target and "." in shown and " " not in shown],
         cards=[(card.get("uri"), card.get("title"), card.get("description"))],

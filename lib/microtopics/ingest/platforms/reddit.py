@@ -35,15 +35,15 @@ def parse(item: Json) -> Record:
 
 
 def _comment(post: Record, comment: Json) -> Record:
-    post.id, post.conversation_id = _name("t1_", comment["id"]), _name("t3_", comment["link_id"])
+    post.id, post.thread_id = _name("t1_", comment["id"]), _name("t3_", comment["link_id"])
     parent = comment.get("parent_id")
-    answers_submission = not parent or _name("t3_", parent) == post.conversation_id
-    post.parent_id = post.conversation_id if answers_submission else _name("t1_", parent)
+    answers_submission = not parent or _name("t3_", parent) == post.thread_id
+    post.parent_id = post.thread_id if answers_submission else _name("t1_", parent)
     return post
 
 
 def _submission(post: Record, submission: Json) -> Record:
-    post.id = post.conversation_id = _name("t3_", submission["id"])
+    post.id = post.thread_id = _name("t3_", submission["id"])
     post.text = f"{unescaped(submission['title'])}\n\n{post.text}".strip()
     post.repost_of = submission.get("crosspost_parent")
     link = unescaped(submission.get("url") or "")

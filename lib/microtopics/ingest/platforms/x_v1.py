@@ -37,7 +37,7 @@ def parse(item: Json) -> Record:
         created_at=item.get("created_at"),
         language=item.get("lang"),
         parent_id=_id(item, "in_reply_to_status_id"),
-        conversation_id=_id(item, "conversation_id"),
+        thread_id=_id(item, "conversation_id"),
         repost_of=_id(original),
         replaces=earlier_versions(_id(item), at(item, "edit_history", "edit_tweet_ids")),
         global_id=True,

@@ -58,7 +58,7 @@ def parse(item: Json) -> Record:
         created_at=item.get("created_at"),
         language=item.get("lang"),
         parent_id=at(references, "replied_to", "id"),
-        conversation_id=item.get("conversation_id"),
+        thread_id=item.get("conversation_id"),
         repost_of=at(references, "retweeted", "id"),
         entities=[
             (_ENTITY_TYPES[annotation["type"]], annotation.get("normalized_text"))
