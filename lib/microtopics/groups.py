@@ -1,4 +1,4 @@
-"""Arrow batches, cut anew so that the rows of one thread or document stay together."""
+"""Regroups Arrow batches so that the rows of one thread or document stay together."""
 
 from collections.abc import Iterable, Iterator
 

@@ -77,7 +77,7 @@ def test_vectors_that_say_nothing_of_the_words_weigh_nothing():
 
 
 @pytest.mark.parametrize("local_step", ["single", "collapsed"])
-def test_meaning_places_unknown_words_and_turns_away_another_subject(local_step, tmp_path):
+def test_meaning_assigns_posts_of_unknown_words_and_rejects_another_subject(local_step, tmp_path):
     rows = with_meaning(planted(range(4), switch=lambda theme: 0))
     save_model(fit(rows, topics=4, local_step=local_step), tmp_path / "model")
     model = load_model(tmp_path / "model")

@@ -1,4 +1,4 @@
-"""The facets, one record each: how it is drawn from posts, how far it is trusted, and how it is estimated.
+"""The facets, one record each: how it is extracted from posts, its hyperparameters, and how it is estimated.
 
 Each is a range of rows in one matrix, so all are accumulated, merged and saved by the same code.
 """
@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from scipy import special
 
 from microtopics.model import facets
-from microtopics.model.algorithms import Trust, algorithm_of
+from microtopics.model.algorithms import Hyperparameters, algorithm_of
 from microtopics.model.settings import ModelSettings
 
 
@@ -25,22 +25,21 @@ class Terms(NamedTuple):
     weight: float = 1
 
 
-Drawn = list[Terms] | np.ndarray  # terms to count, or a vector for each post
+Features = list[Terms] | np.ndarray  # terms to count, or a vector for each post
 
 
-def _counted(trust: Trust, names: pa.Array, counts: np.ndarray, settings: ModelSettings) -> np.ndarray:
-    return algorithm_of(settings).smooth(counts, trust, settings)
+def _smoothed(params: Hyperparameters, names: pa.Array, counts: np.ndarray, settings: ModelSettings) -> np.ndarray:
+    return algorithm_of(settings).smooth(counts, params, settings)
 
 
 class Facet(NamedTuple):
-    name: str
-    """As the summary calls it."""
-    draw: Callable[[pa.Table, ModelSettings], Drawn]
-    trust: Trust
-    full_at: float = 0.0
-    """The share of its entropy that the topics must explain for it to earn a weight of 1. At 0 it is not judged so."""
-    most_weight: float = 1.0
-    estimate: Callable[[Trust, pa.Array, np.ndarray, ModelSettings], np.ndarray] = _counted
+    name: str  # as the summary prints it
+    extract: Callable[[pa.Table, ModelSettings], Features]
+    params: Hyperparameters
+    full_weight_at: float = 0.0
+    """The share of its entropy that the clusters must explain for a weight of 1. At 0, it is not weighed this way."""
+    max_weight: float = 1.0
+    estimate: Callable[[Hyperparameters, pa.Array, np.ndarray, ModelSettings], np.ndarray] = _smoothed
     """From its terms and their counts by topic to each topic's distribution, or its direction."""
 
 
@@ -51,33 +50,33 @@ def _listed(posts: pa.Table, name: str, weight: float = 1) -> list[Terms]:
     return [Terms(pc.list_parent_indices(lists).to_numpy(), lists.flatten(), weight)]
 
 
-def _words(posts: pa.Table, settings: ModelSettings) -> Drawn:
+def _words(posts: pa.Table, settings: ModelSettings) -> Features:
     """At a fixed weight, hashtag terms are words of the post, as in the paper."""
-    brought = 0 if settings.hashtag_weight == "auto" else settings.hashtag_weight
-    return _listed(posts, "terms") + _listed(posts, "hashtag_terms", brought)
+    weight = 0 if settings.hashtag_weight == "auto" else settings.hashtag_weight
+    return _listed(posts, "terms") + _listed(posts, "hashtag_terms", weight)
 
 
-def _hashtag_terms(posts: pa.Table, settings: ModelSettings) -> Drawn:
+def _hashtag_terms(posts: pa.Table, settings: ModelSettings) -> Features:
     return _listed(posts, "hashtag_terms", settings.hashtag_weight == "auto")
 
 
-def _pages(posts: pa.Table, settings: ModelSettings) -> Drawn:
+def _pages(posts: pa.Table, settings: ModelSettings) -> Features:
     return _listed(posts, "page_terms", settings.auxiliary)
 
 
-def _entities(kind: str, posts: pa.Table, settings: ModelSettings) -> Drawn:
+def _entities(kind: str, posts: pa.Table, settings: ModelSettings) -> Features:
     return [
         Terms(owners, pc.if_else(pc.equal(entities.field("type"), kind), entities.field("entity"), None))
         for owners, entities, _ in _listed(posts, "entities", kind in settings.entity_types)
     ]
 
 
-def _author(posts: pa.Table, settings: ModelSettings) -> Drawn:
+def _author(posts: pa.Table, settings: ModelSettings) -> Features:
     return [Terms(np.arange(len(posts)), posts["author"].combine_chunks())] if settings.author else []
 
 
-def _time(days_per_bin: int, posts: pa.Table, settings: ModelSettings) -> Drawn:
-    # Where a document has many topics, its day is one more word, and several scales would outvote the others.
+def _time(days_per_bin: int, posts: pa.Table, settings: ModelSettings) -> Features:
+    # In a mixture of topics the day is one more token, so several scales would outweigh the words.
     has_scales = settings.time == "histogram" and algorithm_of(settings).has_one_topic
     if settings.time == "none" or (days_per_bin > 1 and not has_scales):
         return []
@@ -85,52 +84,53 @@ def _time(days_per_bin: int, posts: pa.Table, settings: ModelSettings) -> Drawn:
     return [Terms(np.arange(len(posts)), pc.floor(pc.divide(days, float(days_per_bin))).cast(pa.int32()))]
 
 
-def _meaning(posts: pa.Table, settings: ModelSettings) -> Drawn:
+def _meaning(posts: pa.Table, settings: ModelSettings) -> Features:
     if "meaning" not in posts.column_names:
         return []
     vectors = posts["meaning"].combine_chunks()
     return vectors.flatten().to_numpy().reshape(-1, vectors.type.list_size)
 
 
-def _over_time(trust: Trust, names: pa.Array, counts: np.ndarray, settings: ModelSettings) -> np.ndarray:
+def _over_time(params: Hyperparameters, names: pa.Array, counts: np.ndarray, settings: ModelSettings) -> np.ndarray:
     """A histogram, or else each topic's Beta distribution over the days' range, fitted by moments."""
     if settings.time != "beta":
-        return _counted(trust, names, counts, settings)
+        return _smoothed(params, names, counts, settings)
     days = names.cast(pa.int32()).to_numpy()
     span = float(days.max() - days.min() + 1)
     times = ((days - days.min() + 0.5) / span)[:, None]
     mass = (counts + 1e-6) / (counts + 1e-6).sum(axis=0, dtype=np.float64)
     mean = (mass * times).sum(axis=0)
-    variance = (mass * (times - mean) ** 2).sum(axis=0) + 1 / (12 * span**2)
+    variance = (mass * (times - mean) ** 2).sum(axis=0) + 1 / (12 * span**2)  # 1/12 is the variance within a day
     scale = np.maximum(mean * (1 - mean) / variance - 1, 0.1)
     logs = (mean * scale - 1) * np.log(times) + ((1 - mean) * scale - 1) * np.log1p(-times)
     return np.maximum(special.softmax(logs, axis=0), 1e-12)
 
 
-def _direction(trust: Trust, names: pa.Array, sums: np.ndarray, settings: ModelSettings) -> np.ndarray:
-    """Of length 1, or less for a topic of a few documents."""
-    return sums / np.sqrt((sums**2).sum(axis=0) + trust.smoothing)
+def _direction(params: Hyperparameters, names: pa.Array, sums: np.ndarray, settings: ModelSettings) -> np.ndarray:
+    """Each topic's mean direction. It has length 1, or less for a topic of only a few documents."""
+    return sums / np.sqrt((sums**2).sum(axis=0) + params.smoothing)
 
 
-WORDS, AUTHORS, TIMES = Trust(50, 0.5, 0.8), Trust(5, 0.3, 1.25), Trust(2, 0.15, 0.4)
-VECTORS = Trust(1, 0, 8)  # the strength multiplies a cosine: it is the concentration of a von Mises-Fisher
-# A topic narrows down a vocabulary far less than a calendar or a list of authors.
-_TELLING_TERMS, _TELLING_CONTEXT = 0.05, 0.3
+# The hyperparameters and the thresholds below were chosen on the labelled sets (docs/evaluation.md).
+WORDS, AUTHORS, TIMES = Hyperparameters(50, 0.5, 0.8), Hyperparameters(5, 0.3, 1.25), Hyperparameters(2, 0.15, 0.4)
+VECTORS = Hyperparameters(1, 0, 8)  # the strength multiplies a cosine: it is the von Mises-Fisher concentration
+# Values of `full_weight_at`. A topic explains far less of the entropy of terms than of days or authors.
+_FULL_FOR_TERMS, _FULL_FOR_CONTEXT = 0.05, 0.3
 _MOST_FOR_TIME = 2  # where topics are events, a day tells more than a word does
-_MOST_FOR_HASHTAG_TERMS = 0.2  # a hashtag brings dozens, which must not drown what the post itself says
+_MOST_FOR_HASHTAG_TERMS = 0.2  # a hashtag brings dozens of terms, which must not outweigh the post's own
 
 FACETS: dict[str, Facet] = {
     facets.SOCIAL: Facet("words", _words, WORDS),
     facets.MEANING: Facet("meaning", _meaning, VECTORS, estimate=_direction),
-    facets.AUXILIARY: Facet("pages", _pages, WORDS, _TELLING_TERMS),
-    facets.CHATTER: Facet("hashtag terms", _hashtag_terms, WORDS, _TELLING_CONTEXT, _MOST_FOR_HASHTAG_TERMS),
+    facets.AUXILIARY: Facet("pages", _pages, WORDS, _FULL_FOR_TERMS),
+    facets.CHATTER: Facet("hashtag terms", _hashtag_terms, WORDS, _FULL_FOR_CONTEXT, _MOST_FOR_HASHTAG_TERMS),
     **{
-        letter: Facet(f"{kind}s", partial(_entities, kind), WORDS, _TELLING_TERMS)
+        letter: Facet(f"{kind}s", partial(_entities, kind), WORDS, _FULL_FOR_TERMS)
         for kind, letter in facets.ENTITIES.items()
     },
-    facets.AUTHOR: Facet("author", _author, AUTHORS, _TELLING_CONTEXT),
+    facets.AUTHOR: Facet("author", _author, AUTHORS, _FULL_FOR_CONTEXT),
     **{
-        letter: Facet("time", partial(_time, days), TIMES, _TELLING_CONTEXT, _MOST_FOR_TIME, _over_time)
+        letter: Facet("time", partial(_time, days), TIMES, _FULL_FOR_CONTEXT, _MOST_FOR_TIME, _over_time)
         for letter, days in facets.TIME_BINS.items()
     },
 }

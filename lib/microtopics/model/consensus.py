@@ -1,30 +1,30 @@
-"""One clustering from several of the same documents, without the accidents of any one."""
+"""Consensus clustering, which averages out the randomness of several clusterings of the same documents."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
-from microtopics.model.mixture import membership
+from microtopics.model.documents import membership
 
-_BALLOTS = 3  # after these hardly a document moves
+_ITERATIONS = 3  # hardly a document moves after these
 
 
 def vote(clusterings: Sequence[np.ndarray]) -> np.ndarray:
-    """Starts from the one that agrees most with the others. A document then goes where its usual companions are."""
+    """Starts from the clustering most like the others. Each document then joins those it is usually clustered with."""
     count = max(clusters.max() for clusters in clusterings) + 1
-    ballots = sparse.hstack([membership(clusters, count) for clusters in clusterings], "csr")
+    votes = sparse.hstack([membership(clusters, count) for clusters in clusterings], "csr")
 
     def support(clusters: np.ndarray) -> sparse.csr_array:
         """Documents x clusters: the share of each cluster's votes that went where the document's did."""
         members = membership(clusters, count)
-        return ballots @ (ballots.T @ members / members.sum(axis=0).clip(1)).tocsr()
+        return votes @ (votes.T @ members / members.sum(axis=0).clip(1)).tocsr()
 
     def agreement(clusters: np.ndarray) -> float:
-        overlaps = ballots.T @ membership(clusters, count)
-        return float(overlaps.max(axis=0).sum() / len(clusters) + overlaps.max(axis=1).sum() / ballots.nnz)
+        overlaps = votes.T @ membership(clusters, count)
+        return float(overlaps.max(axis=0).sum() / len(clusters) + overlaps.max(axis=1).sum() / votes.nnz)
 
     clusters = max(clusterings, key=agreement)
-    for _ in range(_BALLOTS):
+    for _ in range(_ITERATIONS):
         clusters = support(clusters).argmax(axis=1)
     return clusters

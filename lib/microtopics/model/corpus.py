@@ -1,4 +1,4 @@
-"""What training asks of its documents."""
+"""The interfaces between training and its documents, which may be on the driver or in Spark."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, Protocol, Self
@@ -10,7 +10,7 @@ from microtopics.model.documents import Documents
 from microtopics.model.local_step import Statistics
 from microtopics.model.vocabulary import Survey, frequencies_in
 
-_BATCHING = 3  # a purpose of `Documents.draws`
+_BATCHING = 3  # the random stream of `Documents.draws` for minibatches; 0 to 2 are taken
 
 
 class Step(Protocol):
@@ -21,7 +21,7 @@ class Step(Protocol):
 
     @property
     def table(self) -> np.ndarray:
-        """Its large part, which travels to the tasks apart from the rest."""
+        """The step's large array, which is shipped to the tasks separately."""
 
     def _replace(self, *, table: np.ndarray) -> Self: ...
 
@@ -44,7 +44,7 @@ class Corpus(Protocol):
 
 
 class HeldCorpus(NamedTuple):
-    """A bounded sample that is on the driver already."""
+    """A corpus that fits in the driver's memory."""
 
     documents: Documents
     batches: int = 1

@@ -16,16 +16,16 @@ from microtopics.model.algorithms import algorithm_of
 from microtopics.model.catalogue import FACETS
 from microtopics.model.settings import ModelSettings
 
-_STEPS_PER_UNIT = 127  # a unit vector travels as a byte for each entry, which changes a cosine by about 0.002
-_MENTION_WEIGHT = 0.5  # a mention is mostly an address
-_REPLY_MEANING = 0.3  # against the head's: replies mostly agree, thank and insult, whatever the subject
-_LEAST_CONTEXT = 0.21  # the share of a document's posts that an author or a time needs to count
+_STEPS_PER_UNIT = 127  # vectors are shipped as int8, which changes a cosine by about 0.002
+_MENTION_WEIGHT = 0.5  # a mention mostly says who is addressed, not what the post is about
+_REPLY_MEANING = 0.3  # the root post has 1; replies mostly agree, thank and insult, whatever the subject
+_LEAST_CONTEXT = 0.21  # in a thread without a root, an author or a time bin needs over a fifth of the posts
 
 
 class Documents(NamedTuple):
     """`counts[d, t]` is how often document d has the term `keys[t]`. `hashes` depend on content alone.
 
-    Every document has all the keys of meaning, so their columns are kept apart, as the dense `vectors`.
+    Every document has all the keys of meaning, so those columns are stored separately, as the dense `vectors`.
     """
 
     keys: pa.Array
@@ -35,7 +35,7 @@ class Documents(NamedTuple):
 
     @staticmethod
     def of_terms(keys: pa.Array, counts: sparse.csr_array) -> "Documents":
-        """Without meaning, and with their places as hashes."""
+        """Documents without vectors, whose hashes are their row numbers."""
         size = counts.shape[0]
         return Documents(keys, counts, np.arange(size, dtype=np.uint64), np.zeros((size, 0), np.float32))
 
@@ -44,7 +44,7 @@ class Documents(NamedTuple):
         return facets.spans(self.keys).get(facets.MEANING, slice(0, 0))
 
     def sums(self, members: sparse.csr_array) -> np.ndarray:
-        """Keys x groups, from each document's share in each group."""
+        """V x K counts, from the D x K share of each document in each cluster."""
         sums = (self.counts.T @ members).toarray(order="C")
         sums[self.meaning] = (members.T @ self.vectors).T
         return sums
@@ -53,20 +53,17 @@ class Documents(NamedTuple):
         return Documents(self.keys, self.counts[chosen], self.hashes[chosen], self.vectors[chosen])
 
     def with_keys(self, wanted: np.ndarray) -> "Documents":
-        """Without the other terms. The vectors stay."""
+        """Keeps the columns that are `wanted`, and the vectors."""
         columns = np.flatnonzero(wanted | facets.within(self.keys, facets.MEANING))
         return self._replace(keys=self.keys.take(columns), counts=self.counts[:, columns].sorted_indices())
 
     def within(self, letters: str) -> "Documents":
-        """With only the terms that they use in these facets."""
+        """Keeps the columns in use that belong to these facets, and the vectors."""
         used = np.bincount(self.counts.indices, minlength=len(self.keys)) > 0
         return self.with_keys(used & facets.within(self.keys, letters + facets.MEANING))
 
     def sample(self, share: float, seed: int, by_size: bool = False) -> "Documents":
-        """With its own terms only, so that the samples of many blocks stay small.
-
-        `by_size` multiplies a document's chance by the number of its terms.
-        """
+        """Drops unused columns, so that samples stay small. `by_size` multiplies a document's chance by its terms."""
         chances = share * np.diff(self.counts.indptr) if by_size else share
         return self.take(self.draws(seed, 0) < chances).within("".join(FACETS))
 
@@ -74,10 +71,10 @@ class Documents(NamedTuple):
         """The same documents with the vocabulary's rows as their columns, and without other terms."""
         return self._replace(keys=vocabulary, counts=renumber(self.counts, self.keys, vocabulary))
 
-    def draws(self, seed: int, purpose: int) -> np.ndarray:
-        """A number in [0, 1) for each document, the same wherever and in whatever company it is."""
-        salt = np.random.SeedSequence([seed, purpose]).generate_state(1, np.uint64)
-        return (_scramble(self.hashes ^ salt) >> np.uint64(11)) / 2.0**53
+    def draws(self, seed: int, stream: int) -> np.ndarray:
+        """A uniform number in [0, 1) for each document, which depends only on its hash, the seed and the stream."""
+        salt = np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64)
+        return (_scramble(self.hashes ^ salt) >> np.uint64(11)) / 2.0**53  # a double holds 53 bits
 
     def to_bytes(self) -> bytes:
         text = np.frombuffer(pa.record_batch([self.keys], ["key"]).serialize(), np.uint8)
@@ -98,29 +95,29 @@ class Documents(NamedTuple):
 
 def renumber(counts: sparse.csr_array, keys: pa.Array, vocabulary: pa.Array) -> sparse.csr_array:
     columns = facets.rows_of(keys, vocabulary)[counts.indices]
-    return only(
+    return masked(
         sparse.csr_array((counts.data, columns, counts.indptr), (counts.shape[0], len(vocabulary))), columns >= 0
     )
 
 
 def gather(blocks: Sequence[Documents], vocabulary: pa.Array) -> Documents:
-    """One block from many, in an order that their own does not affect."""
+    """Joins blocks over one vocabulary. The order of the result does not depend on theirs."""
     whole = joined([block.over(vocabulary) for block in blocks])
-    # The same words in another order have one hash, but not one vector.
+    # Documents with the same words in another order share a hash, so their vectors break the tie.
     return whole.take(np.lexsort((whole.vectors @ np.arange(1.0, whole.vectors.shape[1] + 1), whole.hashes)))
 
 
 def joined(blocks: Sequence[Documents]) -> Documents:
-    """One block from many that have the same keys."""
+    """Stacks blocks that have the same keys."""
     keys, counts, hashes, vectors = zip(*blocks, strict=True)
     return Documents(keys[0], sparse.vstack(counts, "csr"), np.concatenate(hashes), np.vstack(vectors))
 
 
-Pool = Callable[[Documents, np.ndarray, np.ndarray, ModelSettings], Documents]  # what `pool` is
+Pool = Callable[[Documents, np.ndarray, np.ndarray, ModelSettings], Documents]  # the signature of `pool`
 
 
 def pack(posts: pa.Table, settings: ModelSettings, own_pool: Pool | None = None) -> Documents:
-    """The documents to train on. Posts with one value of `document` are pooled; null stands alone."""
+    """The documents to train on. Posts that share a `document` are pooled, and a post with null stays alone."""
     is_head = flags(posts, "in_thread") & ~flags(posts, "is_reply")
     kept = flags(posts, "kept")
     has_words = kept & (is_head | ~flags(posts, "repeats_words"))
@@ -140,11 +137,11 @@ def features(posts: pa.Table, settings: ModelSettings, has_words: np.ndarray, ha
     codes, rows, weights, vectors = [], [], [], np.zeros((len(posts), 0), np.float32)
     own = {facets.SOCIAL: has_words, facets.CHATTER: has_words, facets.AUXILIARY: has_pages}
     for letter, facet in FACETS.items():
-        counted, drawn = own.get(letter, has_words | has_pages), facet.draw(posts, settings)
-        if isinstance(drawn, np.ndarray):
-            vectors = drawn * counted[:, None]
+        counted, extracted = own.get(letter, has_words | has_pages), facet.extract(posts, settings)
+        if isinstance(extracted, np.ndarray):
+            vectors = extracted * counted[:, None]
             continue
-        for owners, values, weight in drawn:
+        for owners, values, weight in extracted:
             encoded = values.dictionary_encode(null_encoding="encode")
             terms, indices = encoded.dictionary.cast(pa.string()).fill_null(""), encoded.indices.to_numpy()
             used = counted[owners] & (pc.binary_length(terms).to_numpy() > 0)[indices]
@@ -155,40 +152,48 @@ def features(posts: pa.Table, settings: ModelSettings, has_words: np.ndarray, ha
     every_name, every_code = pa.concat_arrays(names), np.concatenate(codes)
     keys = every_name.filter(np.bincount(every_code, minlength=len(every_name)) > 0).unique()
     keys = pa.concat_arrays([keys, facets.dimensions(vectors.shape[1])]).sort()
-    places = np.concatenate(rows), facets.rows_of(every_name, keys)[every_code]
-    counts = sparse.csr_array((np.concatenate(weights), places), (len(posts), len(keys)))
+    cells = np.concatenate(rows), facets.rows_of(every_name, keys)[every_code]
+    counts = sparse.csr_array((np.concatenate(weights), cells), (len(posts), len(keys)))
     if settings.weigh_terms:
         counts.data[facets.marked(keys, "@")[counts.indices]] *= _MENTION_WEIGHT
     return Documents(keys, counts, np.zeros(len(posts), np.uint64), vectors)
 
 
 def pool(posts: Documents, owners: np.ndarray, is_reply: np.ndarray, settings: ModelSettings) -> Documents:
-    """Sum posts into documents. One that has a single topic also has a single author and time: its head's."""
+    """Sums post i into document `owners[i]`. A document with one topic takes its root post's author and time."""
     keys, counts, size = posts.keys, posts.counts, owners.max(initial=-1) + 1
 
     def summing(weights: np.ndarray) -> sparse.csr_array:
-        places = owners.astype(np.int32), np.arange(len(owners), dtype=np.int32)
-        return sparse.csr_array((weights.astype(np.float32), places), (size, len(owners)))
+        cells = owners.astype(np.int32), np.arange(len(owners), dtype=np.int32)
+        return sparse.csr_array((weights.astype(np.float32), cells), (size, len(owners)))
 
-    alike = summing(np.ones(len(owners)))
+    unweighted = summing(np.ones(len(owners)))
     if algorithm_of(settings).has_one_topic:
         is_content = facets.within(keys, facets.CONTENT + facets.CHATTER)[counts.indices]
-        say = np.where(is_reply, 2.0**-30, 1)  # replies speak only where the head is missing
-        context = summing(say / np.bincount(owners, say)[owners]) @ only(counts, ~is_content)
-        counts = damped(alike @ only(counts, is_content)) + only(context, context.data > _LEAST_CONTEXT)
+        # A reply's weight is negligible beside a root post's, so it counts only if the thread has no root.
+        votes = np.where(is_reply, 2.0**-30, 1)
+        context = summing(votes / np.bincount(owners, votes)[owners]) @ masked(counts, ~is_content)
+        counts = damped(unweighted @ masked(counts, is_content)) + masked(context, context.data > _LEAST_CONTEXT)
     else:
-        counts = alike @ counts
+        counts = unweighted @ counts
     vectors = unit(summing(np.where(is_reply, _REPLY_MEANING, 1)) @ posts.vectors)
     return Documents(keys, counts.astype(np.float32).sorted_indices(), np.zeros(size, np.uint64), vectors)
 
 
+def membership(clusters: np.ndarray, count: int, weights: np.ndarray | None = None) -> sparse.csr_array:
+    """Documents x clusters, with 1 or the document's weight in its cluster. A cluster of -1 gives an empty row."""
+    rows = np.flatnonzero(clusters >= 0)
+    values = np.ones(len(rows), np.float32) if weights is None else weights[rows].astype(np.float32)
+    return sparse.csr_array((values, (rows, clusters[rows])), (len(clusters), count))
+
+
 def damped(counts: sparse.csr_array) -> sparse.csr_array:
-    """Words come in bursts, so a repeat tells less than the first use."""
+    """A count c above 1 becomes 1 + ln c, since a repeated word tells less than its first use."""
     data = np.minimum(counts.data, 1 + np.log(np.maximum(counts.data, 1)))
     return sparse.csr_array((data, counts.indices, counts.indptr), counts.shape)
 
 
-def only(counts: sparse.csr_array, entries: np.ndarray) -> sparse.csr_array:
+def masked(counts: sparse.csr_array, entries: np.ndarray) -> sparse.csr_array:
     """The matrix with just the stored entries that are marked."""
     indptr = (counts.indptr - np.searchsorted(np.flatnonzero(~entries), counts.indptr)).astype(np.int32)
     return sparse.csr_array((counts.data[entries], counts.indices[entries], indptr), counts.shape)

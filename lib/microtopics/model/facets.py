@@ -4,14 +4,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+# Saved models hold these letters. SOCIAL is a post's own words, AUXILIARY its pages' and CHATTER its hashtags' terms.
 SOCIAL, AUXILIARY, CHATTER, MEANING, AUTHOR, DAY = "s", "a", "h", "m", "u", "D"
 ENTITIES = {"person": "p", "organization": "o", "location": "l"}
 NAMED = {"social": SOCIAL, "auxiliary": AUXILIARY, **ENTITIES}
 CONTENT = "".join(NAMED.values())
-# Time is a histogram at several scales, each a facet of its own. The values are days per bin.
+# Time is a histogram at several scales, one facet each, since stories last from a day to months. In days per bin.
 TIME_BINS = {DAY: 1, "W": 5, "M": 25, "Y": 125}
 TIME = "".join(TIME_BINS)
-AXES = TIME + MEANING  # their rows are places on a scale, not terms, so none is ever dropped
+AXES = TIME + MEANING  # their rows are time bins and dimensions, not terms, so none is ever pruned
 
 
 def keyed(facet: str, terms: pa.Array) -> pa.Array:

@@ -1,4 +1,4 @@
-"""What the driver does with the statistics of a batch."""
+"""The global step of SVI: the driver blends a batch's statistics into the model."""
 
 from dataclasses import replace
 
@@ -9,8 +9,8 @@ from microtopics.model.algorithms import algorithm_of
 from microtopics.model.local_step import Statistics
 from microtopics.model.topic_model import TopicModel
 
-_SWITCH_STEPS = 10
-_NOISE = np.float32(1.5)  # standard deviations of a count
+_SWITCH_STEPS = 10  # iterations towards the switch's fixed point; each costs a pass over the shared words
+_NOISE = np.float32(1.5)  # Poisson standard deviations by which a count may exceed what the pages predict
 
 
 def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: float) -> TopicModel:
@@ -27,10 +27,10 @@ def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: 
 
 
 def _split(model: TopicModel, kept: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """Take from `added` the posts' words that the auxiliary facet explains, and give their number by topic.
+    """Removes from `added` the posts' words that the auxiliary facet explains, and returns their number by topic.
 
-    The social facet could explain any word, so the likelihood only bounds the switch. This finds that bound:
-    it starts from borrowing all, and gives back what exceeds the pages' own proportions.
+    The social facet could explain any word, so the likelihood only bounds the switch. To find that bound, all shared
+    words start in the auxiliary facet, and counts above the pages' own proportions return to the social one.
     """
     social, auxiliary = facets.twins(model.vocabulary)
     if not len(social):

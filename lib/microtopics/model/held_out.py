@@ -9,7 +9,7 @@ from microtopics.model.documents import Documents
 from microtopics.model.local_step import LocalStep, hide_words
 from microtopics.model.topic_model import TopicModel
 
-_MOST_WORDS, _LARGEST_SHARE = 4000, 0.1
+_MOST_WORDS, _LARGEST_SHARE = 4000, 0.1  # more words give a steadier perplexity, but are lost to training
 
 
 class HeldOut(NamedTuple):
@@ -28,6 +28,6 @@ class HeldOut(NamedTuple):
         """0 if no document was long enough to spare a word."""
         if not len(self.words):
             return 0.0
-        mixtures = step.place(self.documents) + (0 if step.algorithm.has_one_topic else step.prior)
-        chances = (mixtures * weights.fold(model)[self.words]).sum(axis=1) / mixtures.sum(axis=1)
-        return float(np.exp(-np.log(chances, dtype=np.float64).mean()))
+        mixtures = step.assign(self.documents) + (0 if step.algorithm.has_one_topic else step.prior)
+        probabilities = (mixtures * weights.fold(model)[self.words]).sum(axis=1) / mixtures.sum(axis=1)
+        return float(np.exp(-np.log(probabilities, dtype=np.float64).mean()))

@@ -1,4 +1,4 @@
-"""What each partition does in a round: place its documents, and count."""
+"""The local step: in each round, a partition infers its documents' topics and sums their sufficient statistics."""
 
 import io
 from collections.abc import Iterable
@@ -13,10 +13,11 @@ from microtopics.model.algorithms import Algorithm, algorithm_of
 from microtopics.model.documents import Documents
 from microtopics.model.topic_model import TopicModel
 
-# A topic's count of a term includes that very use of it. Softened weights let the document have its say.
+# A topic's count of a term includes the use being assigned. This power offsets that, and lowers held-out perplexity.
 _TEMPERING = np.float32(0.85)
-_CELLS_AT_ONCE = 2_000_000
-_HIDING, _CHOOSING = 1, 2
+_CELLS_AT_ONCE = 2_000_000  # of documents x topics: 8 MB an array
+_HIDING, _CHOOSING = 1, 2  # random streams of `Documents.draws`: which documents hold out a word, and which word
+_FEWEST_WORDS = 5  # a shorter document needs all its words to find its topic
 
 
 class Statistics(NamedTuple):
@@ -32,7 +33,7 @@ class Statistics(NamedTuple):
         return Statistics(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
     def to_bytes(self) -> bytes:
-        """Only the cells that were touched."""
+        """Stores only the nonzero cells."""
         filled, buffer = self.counts != 0, io.BytesIO()
         for part in (np.packbits(filled, axis=1), self.counts[filled], self.sizes):
             np.save(buffer, part)
@@ -64,43 +65,43 @@ class LocalStep(NamedTuple):
             table, prior = weights.evidence(model), np.log(weights.shares(model))
         else:
             table, prior = weights.fold(model, algorithm.is_mean_field), model.alpha
-            table[meaning] = 1  # a mixture is of terms; its vector follows them
-            powers = weights.earned(model.vocabulary, model.weights).clip(max=1)[:, None]
+            table[meaning] = 1  # only terms decide a mixture
+            powers = weights.row_weights(model.vocabulary, model.weights).clip(max=1)[:, None]
             powers *= _TEMPERING if model.settings.weigh_terms else 1
             if (powers != 1).any():
                 np.exp(powers * np.log(table, out=table), out=table)  # vectorised, unlike `**`
         return LocalStep(algorithm, model.vocabulary, table, prior.astype(np.float32), meaning, hidden_share)
 
     def run(self, blocks: Iterable[Documents]) -> Statistics:
-        return self.tally(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
+        return self.accumulate(hide_words(block.over(self.vocabulary), self.hidden_share)[0] for block in blocks)
 
-    def tally(self, blocks: Iterable[Documents]) -> Statistics:
+    def accumulate(self, blocks: Iterable[Documents]) -> Statistics:
         counts, sizes = np.zeros_like(self.table), np.zeros(len(self.prior))
         at_once = _CELLS_AT_ONCE // len(sizes)
         for block in blocks:
             for first in range(0, len(block.hashes), at_once):
                 part = block.take(slice(first, first + at_once))
-                shares = self.place(part, counts)
+                shares = self.assign(part, counts)
                 shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
                 counts[self.meaning] += part.vectors.T @ shares
                 sizes += shares.sum(axis=0, dtype=float)
         return Statistics(counts, sizes)
 
-    def place(self, documents: Documents, counts: np.ndarray | None = None) -> np.ndarray:
-        """Each document's mass by topic. Its terms are added to `counts`."""
+    def assign(self, documents: Documents, counts: np.ndarray | None = None) -> np.ndarray:
+        """D x K: each document's mass by topic. Its expected counts are added to `counts`."""
         prior = self.prior
         if self.algorithm.has_one_topic:
             prior = prior + documents.vectors @ self.table[self.meaning]
-        return self.algorithm.place(documents.counts, self.table, prior, self.table[:0] if counts is None else counts)
+        return self.algorithm.assign(documents.counts, self.table, prior, self.table[:0] if counts is None else counts)
 
 
 def hide_words(documents: Documents, share: float) -> tuple[Documents, tuple[np.ndarray, np.ndarray]]:
-    """The documents with one word held out of a share of them; then those documents and words."""
+    """Holds out one word from a share of the documents. Returns what is left, and the held-out rows and columns."""
     counts = documents.counts.copy()
     is_word = facets.within(documents.keys, facets.SOCIAL + facets.AUXILIARY)
     words = np.flatnonzero(is_word[counts.indices] & (counts.data >= 1))
     bounds = np.searchsorted(words, counts.indptr)
-    chosen = np.flatnonzero((documents.draws(0, _HIDING) < share) & (np.diff(bounds) >= 5))
+    chosen = np.flatnonzero((documents.draws(0, _HIDING) < share) & (np.diff(bounds) >= _FEWEST_WORDS))
     offsets = documents.draws(0, _CHOOSING)[chosen] * np.diff(bounds)[chosen]
     hidden = words[bounds[chosen] + offsets.astype(int)]
     counts.data[hidden] -= 1

@@ -6,16 +6,16 @@ from scipy import sparse
 from microtopics.meaning.space import unit
 from microtopics.model import kernels
 
-MOST_NEIGHBOURS = 20  # more reach into the next subject
+MOST_NEIGHBOURS = 20  # more would reach into other subjects
 _FALLOFF = 0.1  # a neighbour whose cosine is this much below the nearest one's counts 1/e as much
-_STEPS = 3
-# All pairs are compared, which takes seconds up to these sizes. A larger corpus shows its subjects unaided.
+_STEPS = 3  # each one averages over a wider neighbourhood; chosen on the labelled sets
+# The search is exhaustive, which takes seconds up to these sizes. A larger corpus clusters well without smoothing.
 _MOST_CANDIDATES, _MOST_VECTORS = 20_000, 60_000
-_ROWS_AT_ONCE = 512
+_ROWS_AT_ONCE = 512  # their cosines to all candidates take 40 MB
 
 
 def smoothed(vectors: np.ndarray, neighbours: int) -> np.ndarray:
-    """`vectors` are in random order. Those of zeros stay so."""
+    """`vectors` must be in random order, since the first are the candidates. Zero vectors stay zero."""
     size = len(vectors)
     if size > _MOST_VECTORS or not neighbours:
         return vectors

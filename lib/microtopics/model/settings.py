@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from microtopics.settings import Settings
 
-MOST_AUTO_TOPICS = 200
+MOST_AUTO_TOPICS = 200  # the model's size is checked before training, so `auto` needs a bound
 EntityType = Literal["person", "organization", "location"]
 
 
@@ -53,7 +53,7 @@ class ModelSettings(Settings):
     eta: Annotated[float, Field(ge=1e-4, le=100)] | Literal["1/K"] = 0.02
     """The prior of a topic's terms."""
     rate_delay: float = Field(4.0, ge=1)
-    """Small step n, counted from 0, moves the model by rho = (n + rate_delay) ^ -rate_power."""
+    """Step n of SVI on the sample, counted from 0, moves the model by rho = (n + rate_delay) ^ -rate_power."""
     rate_power: float = Field(0.3, ge=0, le=1)
     """See `rate_delay`."""
     sample_size: int = Field(150_000, ge=100, le=5_000_000)

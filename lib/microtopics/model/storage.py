@@ -15,7 +15,7 @@ from microtopics.meaning.space import Space
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import History, Round, TopicModel
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 2  # raise it when an older release would misread the file
 _ARRAYS = ("sizes", "borrowed", "alpha", "topic_ids", "first_run")
 _SPACE_ARRAYS = ("mean", "axes", "term_vectors")
 

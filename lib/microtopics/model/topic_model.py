@@ -11,9 +11,8 @@ from microtopics.meaning.space import Space
 from microtopics.model import facets
 from microtopics.model.settings import ModelSettings
 
-# LDAvis's lambda: 1 ranks terms by weight, 0 by lift.
-_RELEVANCE = 0.6
-_UBIQUITOUS = 0.4  # uses per document
+_RELEVANCE = 0.6  # lambda in Sievert and Shirley's LDAvis, at the value they advise: 1 ranks by weight, 0 by lift
+_UBIQUITOUS = 0.4  # uses per document; a term above this in three quarters of the topics describes none of them
 _TOP_TERMS = pa.schema(
     {
         "topic": pa.int32(),
@@ -63,7 +62,7 @@ class TopicModel:
     topic_ids: np.ndarray
     first_run: np.ndarray
     next_id: int  # above every id ever given
-    weights: dict[str, float] = field(default_factory=dict)  # what each facet earned, by its letter; 1 if absent
+    weights: dict[str, float] = field(default_factory=dict)  # by facet's letter; 1 if absent
     space: Space | None = None  # where the vectors of the meaning facet come from
     history: History = field(default_factory=History)
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -100,19 +99,12 @@ class TopicModel:
         tables = [_TOP_TERMS.empty_table()]
         for facet, code in facets.NAMED.items():
             terms, counts = self.terms(facet), self.counts[self.rows(code)]
-            counts = _beyond_the_ubiquitous(counts, self.sizes)
+            counts = _discount_ubiquitous(counts, self.sizes)
             overall = counts.sum(axis=1, dtype=np.float64) / max(counts.sum(dtype=np.float64), 1e-9)
             for topic, column in zip(self.topic_ids, np.ascontiguousarray(counts.T), strict=True):
                 rows, weight, relevance = _leading(column, overall, n)
                 ranks = np.arange(1, len(rows) + 1)
-                columns = [
-                    [topic] * len(rows),
-                    [facet] * len(rows),
-                    ranks,
-                    terms.take(rows),
-                    weight,
-                    relevance,
-                ]
+                columns = [[topic] * len(rows), [facet] * len(rows), ranks, terms.take(rows), weight, relevance]
                 tables.append(pa.table(columns, schema=_TOP_TERMS))
         return pa.concat_tables(tables).combine_chunks()
 
@@ -124,21 +116,20 @@ class TopicModel:
     def without_terms(self, terms: Iterable[str]) -> "TopicModel":
         """The model with no trace of these terms, entities or authors, in any facet."""
         gone = pa.array(list(terms), pa.string())
-        stays = (facets.rows_of(facets.terms_of(self.vocabulary), gone) < 0) | facets.within(
-            self.vocabulary, facets.AXES
-        )
+        is_axis = facets.within(self.vocabulary, facets.AXES)
+        stays = (facets.rows_of(facets.terms_of(self.vocabulary), gone) < 0) | is_axis
         space = self.space and self.space.without_terms(gone)
         return replace(self, vocabulary=self.vocabulary.filter(stays), counts=self.counts[stays], space=space)
 
 
 def profiles(counts: np.ndarray) -> np.ndarray:
-    """A unit column per topic, in which a term counts for as much as the topic favours it."""
+    """V x K unit columns: the square roots of a topic's term shares, less half those of the average topic."""
     shares = counts / np.maximum(counts.sum(axis=0), 1e-9)
     vectors = np.maximum(np.sqrt(shares) - np.sqrt(shares.mean(axis=1, keepdims=True)) / 2, 0)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=0), 1e-9)
 
 
-def _beyond_the_ubiquitous(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+def _discount_ubiquitous(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """A term that fills nearly every topic, such as the hashtag collected on, counts only above that level."""
     if np.count_nonzero(sizes >= 1) < 2:
         return counts
@@ -150,7 +141,7 @@ def _beyond_the_ubiquitous(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def _leading(counts: np.ndarray, overall: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows = np.flatnonzero(counts >= 0.05)
+    rows = np.flatnonzero(counts >= 0.05)  # less is only a residue of soft assignments
     weight = counts[rows] / counts.sum(dtype=np.float64)
     relevance = np.log(weight) - (1 - _RELEVANCE) * np.log(overall[rows])
     # Rounded, so that ties are broken by term and not by the order of a sum.

@@ -1,4 +1,4 @@
-"""Stochastic variational inference: a start on a sample, then rounds over minibatches or over all documents."""
+"""Stochastic variational inference: initialisation on a sample, then rounds over minibatches or all documents."""
 
 import time
 from dataclasses import replace
@@ -21,10 +21,10 @@ from microtopics.model.topic_model import History, Round, TopicModel
 from microtopics.model.vocabulary import Survey, check_size, choose_vocabulary
 from microtopics.progress import Progress, silent
 
-_ENTRIES_PER_DOCUMENT = 40  # a sample of longer documents has fewer
-_LARGEST_SMALL_BATCH, _PASSES_OVER_SAMPLE = 4000, 6
-_FEWEST_SMALL_STEPS = {"merged": 20, "random": 50}
-_LEAST_GAIN = 0.005
+_ENTRIES_PER_DOCUMENT = 40  # if documents have more terms, fewer are sampled, which bounds the driver's memory
+_DRIVER_BATCH, _DRIVER_PASSES = 4000, 6  # SVI on the sample; a step costs V x K, so tiny minibatches would be slow
+_FEWEST_DRIVER_STEPS = {"merged": 20, "random": 50}  # a random start has further to go
+_LEAST_GAIN = 0.005  # in held-out perplexity; a smaller share is not worth another Spark job
 _ROUNDS_COMPARED = 3  # one minibatch's gain may be noise
 
 
@@ -35,16 +35,16 @@ def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) 
     vocabulary = choose_vocabulary(survey, settings)
     check_size(int((~facets.within(vocabulary, facets.AXES)).sum()), settings)
     progress("Finding the first topics", 0.25)
-    # Hashtag terms shape the start alone. In the model they would make a post's label depend on other posts.
-    brought = facets.keyed(facets.CHATTER, facets.terms_of(vocabulary.filter(facets.within(vocabulary, facets.SOCIAL))))
-    sample = draw_sample(corpus, survey, pa.concat_arrays([vocabulary, brought]).sort(), settings)
+    # Hashtag terms serve only initialisation. In the model they would make a post's label depend on other posts.
+    by_tags = facets.keyed(facets.CHATTER, facets.terms_of(vocabulary.filter(facets.within(vocabulary, facets.SOCIAL))))
+    sample = draw_sample(corpus, survey, pa.concat_arrays([vocabulary, by_tags]).sort(), settings)
     held_out, seen = HeldOut.of(sample.over(vocabulary))
     members, weights = first_members(hide_words(sample, held_out.share)[0], settings)
-    model, small_steps = _start(seen, members, weights, survey.documents, settings)
+    model, driver_steps = _start(seen, members, weights, survey.documents, settings)
     step = LocalStep.of(model, held_out.share)
     history = History(survey.documents, time.perf_counter() - began, held_out.perplexity(model, step))
-    if members.nnz == survey.documents and corpus.batches == 1 and not small_steps:
-        # The start has placed every document, each judged by the others alone. A round would let it vote for itself.
+    if members.nnz == survey.documents and corpus.batches == 1 and not driver_steps:
+        # Every document is assigned already, by leave-one-out scores. In a round its own counts would bias its topic.
         model = blend(model, Statistics.of(sample.over(vocabulary), members), 0, 1)
         return replace(model, history=history._replace(converged=True))
     order = np.random.default_rng(settings.seed).permutation(corpus.batches).tolist() * settings.rounds
@@ -54,7 +54,7 @@ def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) 
         statistics, sent, received = corpus.run(step, batch)
         if not (documents := round(statistics.sizes.sum())):  # a tiny corpus leaves some minibatches empty
             continue
-        rho = _rho(len(history.rounds), small_steps, corpus.batches, settings)
+        rho = _rho(len(history.rounds), driver_steps, corpus.batches, settings)
         model = blend(model, statistics, 1 - rho, rho * (survey.documents / documents if corpus.batches > 1 else 1))
         step = LocalStep.of(model, held_out.share)
         done = Round(documents, held_out.perplexity(model, step), time.perf_counter() - began, sent, received, rho)
@@ -64,16 +64,16 @@ def train(corpus: Corpus, settings: ModelSettings, progress: Progress = silent) 
     return replace(model, history=history)
 
 
-def _rho(number: int, small_steps: int, batches: int, settings: ModelSettings) -> float:
+def _rho(number: int, driver_steps: int, batches: int, settings: ModelSettings) -> float:
     """How far round `number`, counted from 0, moves the model towards its batch."""
     if batches == 1:  # the gradient of the whole corpus has no noise
         return 1.0
-    # Under this rate a batch counts in proportion to its number, so later and better ones count more.
+    # This rate weights a batch in proportion to its number, so later batches, seen by a better model, count more.
     rho = 2 / (number + 2)
-    return min(rho, _small_rho(small_steps + number, settings)) if small_steps else rho
+    return min(rho, _svi_rho(driver_steps + number, settings)) if driver_steps else rho
 
 
-def _small_rho(number: int, settings: ModelSettings) -> float:
+def _svi_rho(number: int, settings: ModelSettings) -> float:
     return float((number + settings.rate_delay) ** -settings.rate_power)
 
 
@@ -83,7 +83,7 @@ def _has_converged(perplexities: list[float], rounds: int) -> bool:
 
 def draw_sample(corpus: Corpus, survey: Survey, vocabulary: pa.Array, settings: ModelSettings) -> Documents:
     share = settings.sample_size / max(survey.documents, survey.entries / _ENTRIES_PER_DOCUMENT)
-    fewest = 50 + 2 * (0 if settings.topics == "auto" else settings.topics)
+    fewest = 50 + 2 * (0 if settings.topics == "auto" else settings.topics)  # enough to seed every topic
     return gather(corpus.sample(min(1, max(share, fewest / survey.documents)), settings.seed), vocabulary)
 
 
@@ -103,7 +103,7 @@ def _check_documents(documents: int, settings: ModelSettings) -> None:
 def _start(
     sample: Documents, members: sparse.csr_array, weights: dict[str, float], documents: int, settings: ModelSettings
 ) -> tuple[TopicModel, int]:
-    """The first model, and the number of small steps that it took."""
+    """The first model, and the number of SVI steps that it took on the driver."""
     topics, algorithm = members.shape[1], algorithm_of(settings)
     blank = TopicModel(
         settings=settings,
@@ -117,25 +117,27 @@ def _start(
         next_id=topics,
         weights=weights,
     )
-    placed = Statistics.of(sample, members)
+    initial = Statistics.of(sample, members)
     if algorithm.has_one_topic:
-        return blend(blank, placed, 0, 1), 0
-    if settings.start == "random" and algorithm.is_mean_field:
+        return blend(blank, initial, 0, 1), 0
+    if settings.start == "random" and algorithm.is_mean_field:  # lambda starts as in Hoffman's online LDA
         noise = np.random.default_rng(settings.seed).gamma(100, 0.01, blank.counts.shape).astype(np.float32)
         noise[blank.rows(facets.MEANING)] = 0
-        return _small_steps(replace(blank, counts=noise), sample, documents)
-    placed.counts[:] += 0.3 * placed.counts.mean(axis=1, keepdims=True)  # lets words change their topic
-    return _small_steps(blend(blank, placed, 0, documents / members.nnz), sample, documents)
+        return _svi_on_driver(replace(blank, counts=noise), sample, documents)
+    initial.counts[:] += 0.3 * initial.counts.mean(
+        axis=1, keepdims=True
+    )  # smoothed, so that a word can change its topic
+    return _svi_on_driver(blend(blank, initial, 0, documents / members.nnz), sample, documents)
 
 
-def _small_steps(model: TopicModel, sample: Documents, documents: int) -> tuple[TopicModel, int]:
-    """Many steps of SVI on batches of the sample, each too small to be worth a Spark job."""
+def _svi_on_driver(model: TopicModel, sample: Documents, documents: int) -> tuple[TopicModel, int]:
+    """SVI on minibatches of the sample, each too small to be worth a Spark job."""
     settings, size = model.settings, len(sample.hashes)
-    batch_size = min(size, _LARGEST_SMALL_BATCH)
+    batch_size = min(size, _DRIVER_BATCH)
     order = np.random.default_rng(settings.seed).permutation(size)
-    steps = max(_FEWEST_SMALL_STEPS[settings.start], _PASSES_OVER_SAMPLE * size // batch_size)
+    steps = max(_FEWEST_DRIVER_STEPS[settings.start], _DRIVER_PASSES * size // batch_size)
     for number in range(steps):
         batch = sample.take(order[(number * batch_size + np.arange(batch_size)) % size])
-        rho = _small_rho(number, settings)
-        model = blend(model, LocalStep.of(model).tally([batch]), 1 - rho, rho * documents / batch_size)
+        rho = _svi_rho(number, settings)
+        model = blend(model, LocalStep.of(model).accumulate([batch]), 1 - rho, rho * documents / batch_size)
     return model, steps

@@ -8,10 +8,10 @@ from scipy import sparse
 
 from microtopics.model import facets
 from microtopics.model.corpus import Corpus
-from microtopics.model.documents import Documents
+from microtopics.model.documents import Documents, membership
 from microtopics.model.global_step import blend
 from microtopics.model.local_step import LocalStep, Statistics
-from microtopics.model.mixture import ALIKE, Mixture, membership
+from microtopics.model.mixture import ALIKE, Mixture
 from microtopics.model.settings import ModelSettings
 from microtopics.model.start import as_words, one_row_per_word, surplus_for, with_one_topic
 from microtopics.model.topic_model import TopicModel
@@ -19,10 +19,10 @@ from microtopics.model.training import draw_sample
 from microtopics.model.vocabulary import MOST_CELLS, choose_vocabulary
 from microtopics.progress import Progress, silent
 
-# A burst has this many documents, and either this share of the new ones or this share of a usual topic's.
+# Topics are never merged later, so a new one needs 15 documents, and 5% of the new ones or a quarter of a median topic.
 _SMALLEST_BURST, _SHARE_OF_NEW, _SHARE_OF_TOPIC = 15, 0.05, 0.25
-_LEAST_NOVELTY = 0.5  # nats per term, over the best of the old topics
-_PROBES, _MOST_EXAMINED = 4000, 30_000
+_LEAST_NOVELTY = 0.5  # nats per term over the best old topic; with less, old topics would be split
+_PROBES, _MOST_EXAMINED = 4000, 30_000  # synthetic and new documents; they bound the time that the search takes
 
 
 def update(
@@ -36,17 +36,17 @@ def update(
     model = _over(model, pa.concat_arrays([model.vocabulary, arrived]).unique().sort())
     progress("Looking for new topics", 0.3)
     sample = draw_sample(corpus, survey, model.vocabulary, settings)
-    members = _place(model, sample, survey.documents, np.random.default_rng([settings.seed, run]))
+    members = _assign(model, sample, survey.documents, np.random.default_rng([settings.seed, run]))
     model = _with_topics(model, members.shape[1], run)
     progress("Adding the new posts", 0.7)
-    foreseen = blend(model, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
-    statistics, _, _ = corpus.run(LocalStep.of(foreseen))
-    # A topic without new documents forgets nothing, and so keeps its meaning.
+    provisional = blend(model, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
+    statistics, _, _ = corpus.run(LocalStep.of(provisional))
+    # A topic without new documents does not decay, or it would fade away.
     keep = 1 - settings.decay * np.minimum(statistics.sizes, 1)
-    return _within_bounds(blend(model, statistics, keep, 1))
+    return _pruned(blend(model, statistics, keep, 1))
 
 
-def _place(model: TopicModel, sample: Documents, arrived: int, random: np.random.Generator) -> sparse.csr_array:
+def _assign(model: TopicModel, sample: Documents, arrived: int, random: np.random.Generator) -> sparse.csr_array:
     """Documents x topics, with a further topic for each burst."""
     order = random.permutation(len(sample.hashes))[:_MOST_EXAMINED]
     documents = as_words(with_one_topic(sample.take(order), model.settings), model.weights)
@@ -56,43 +56,42 @@ def _place(model: TopicModel, sample: Documents, arrived: int, random: np.random
         chosen = documents.with_keys(rows)
         return Mixture(chosen, random, model.settings.weigh_terms, model.weights, (known[rows], model.sizes))
 
-    # Content alone finds bursts: every new post is unlike the old ones in its date.
+    # Bursts are found by content alone, since every new post differs from the old ones in its date.
     content = facets.within(model.vocabulary, facets.CONTENT + facets.MEANING)
     clusters = np.full(len(sample.hashes), -1)
     if not content[documents.counts.indices].any():
         return membership(clusters, model.topic_count)
-    found, room = over(content), max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
-    found.grow(min(room, len(order) // _SMALLEST_BURST, surplus_for(len(order)) // 4), sweeps=9)
-    found.merge(model.topic_count, ALIKE, _probes(known[content], model.sizes, found.documents, random))
+    mixture, room = over(content), max(0, MOST_CELLS // len(model.vocabulary) - model.topic_count)
+    # Fewer seeds and sweeps than in training, since most documents join an old topic.
+    mixture.initialise(min(room, len(order) // _SMALLEST_BURST, surplus_for(len(order)) // 4), sweeps=9)
+    mixture.merge(model.topic_count, ALIKE, _probes(known[content], model.sizes, mixture.documents, random))
     share = min(_SHARE_OF_NEW, _SHARE_OF_TOPIC * np.median(model.sizes) / arrived)
-    while not (stays := _old_or_burst(found, max(_SMALLEST_BURST, share * len(order)))).all():
-        found.keep(stays)
-    settled = over(np.ones(len(model.vocabulary), bool))
-    settled.assign(found.clusters)
-    settled.settle()
-    clusters[order] = settled.clusters
-    return membership(clusters, len(settled.sizes))
+    while not (stays := _old_or_burst(mixture, max(_SMALLEST_BURST, share * len(order)))).all():
+        mixture.keep(stays)
+    final = over(np.ones(len(model.vocabulary), bool))
+    final.assign(mixture.clusters)
+    final.refine()
+    clusters[order] = final.clusters
+    return membership(clusters, len(final.sizes))
 
 
-def _old_or_burst(found: Mixture, smallest: float) -> np.ndarray:
+def _old_or_burst(mixture: Mixture, smallest: float) -> np.ndarray:
     """True for the old topics, and for the large clusters that no old topic explains."""
-    scores = found.scores(found.documents, found.clusters)
-    gains = scores[np.arange(len(scores)), found.clusters] - scores[:, : found.settled].max(axis=1)
-    needed = _LEAST_NOVELTY * found.lengths(found.documents)
-    stays = (found.sizes >= smallest) & (np.bincount(found.clusters, gains - needed, len(found.sizes)) > 0)
-    stays[: found.settled] = True
+    scores = mixture.scores(mixture.documents, mixture.clusters)
+    gains = scores[np.arange(len(scores)), mixture.clusters] - scores[:, : mixture.old_topics].max(axis=1)
+    needed = _LEAST_NOVELTY * mixture.lengths(mixture.documents)
+    stays = (mixture.sizes >= smallest) & (np.bincount(mixture.clusters, gains - needed, len(mixture.sizes)) > 0)
+    stays[: mixture.old_topics] = True
     return stays
 
 
 def _probes(counts: np.ndarray, sizes: np.ndarray, like: Documents, random: np.random.Generator) -> Documents:
-    """Documents drawn from the old topics, whose own documents are not at hand."""
+    """Synthetic documents sampled from the old topics, whose real documents are not at hand."""
     length = max(1, like.counts.nnz // len(like.hashes))
     wanted = np.ceil(min(_PROBES, sizes.sum()) * sizes / max(sizes.sum(), 1e-9)).astype(int)
     vectors = np.repeat((counts[like.meaning] / sizes.clip(1)).T, wanted, axis=0).astype(np.float32)
-    ladders = np.cumsum(counts.T * facets.within(like.keys, facets.CONTENT), axis=1, dtype=np.float64)
-    drawn = [
-        ladder.searchsorted(ladder[-1] * random.random(n * length)) for ladder, n in zip(ladders, wanted, strict=True)
-    ]
+    cdfs = np.cumsum(counts.T * facets.within(like.keys, facets.CONTENT), axis=1, dtype=np.float64)
+    drawn = [cdf.searchsorted(cdf[-1] * random.random(n * length)) for cdf, n in zip(cdfs, wanted, strict=True)]
     terms = np.concatenate(drawn)
     starts = np.arange(0, len(terms) + 1, length)
     probes = sparse.csr_array((np.ones(len(terms), np.float32), terms, starts), (len(vectors), len(counts)))
@@ -119,11 +118,10 @@ def _with_topics(model: TopicModel, count: int, run: int) -> TopicModel:
     )
 
 
-def _within_bounds(model: TopicModel) -> TopicModel:
-    """Past `max_terms`, the rarest terms make way."""
+def _pruned(model: TopicModel) -> TopicModel:
+    """Drops the rarest terms beyond `max_terms`."""
     stays = facets.within(model.vocabulary, facets.AXES)
     terms = np.flatnonzero(~stays)
-    stays[terms[np.argsort(-model.counts.sum(axis=1)[terms].round(2), kind="stable")[: model.settings.max_terms]]] = (
-        True
-    )
+    commonest = np.argsort(-model.counts.sum(axis=1)[terms].round(2), kind="stable")  # rounded, so ties go by term
+    stays[terms[commonest[: model.settings.max_terms]]] = True
     return replace(model, vocabulary=model.vocabulary.filter(stays), counts=model.counts[stays])

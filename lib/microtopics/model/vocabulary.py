@@ -12,9 +12,9 @@ from microtopics.model.settings import MOST_AUTO_TOPICS, ModelSettings
 if TYPE_CHECKING:  # a run checks a model's size before it loads the kernels
     from microtopics.model.documents import Documents
 
-MOST_CELLS = 100_000_000
-_FEW_DOCUMENTS = 100
-_RAREST_SHARE = 5e-6
+MOST_CELLS = 100_000_000  # of terms x topics: 400 MB in float32, which every task holds
+_FEW_DOCUMENTS = 100  # a smaller corpus repeats too few words to do without the rare ones
+_RAREST_SHARE = 5e-6  # one document in 200,000; in a large corpus even typing errors reach `min_documents`
 
 
 class Survey(NamedTuple):
@@ -40,7 +40,7 @@ def choose_vocabulary(survey: Survey, settings: ModelSettings, keep_rare: bool =
     if keep_rare and (survey.documents < _FEW_DOCUMENTS or not repeats):
         frequent[:] = True
     terms = survey.keys.filter(frequent & ~is_axis)
-    # A post may borrow any word of a page.
+    # The switch lets a post use any word of a page, so each of those needs a social row too.
     borrowable = facets.keyed(facets.SOCIAL, facets.terms_of(terms.filter(facets.within(terms, facets.AUXILIARY))))
     terms = pa.concat_arrays([terms, borrowable]).unique()[: settings.max_terms]
     return pa.concat_arrays([terms, survey.keys.filter(is_axis)]).sort()

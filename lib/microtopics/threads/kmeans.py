@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
+from microtopics.model.documents import membership
 from microtopics.model.kernels import csr_arrays
-from microtopics.threads.matrices import one_hot
 
 SWEEPS = 6  # the later ones move few vectors
 _CANDIDATES = 4  # for each seed; a single draw is often an outlier
@@ -45,7 +45,7 @@ def refine(
 
 def cluster_sums(vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int) -> np.ndarray:
     """Dimensions by clusters."""
-    return (vectors.T @ one_hot(labels, clusters, weights)).toarray(order="C")
+    return (vectors.T @ membership(labels, clusters, weights)).toarray(order="C")
 
 
 def nearest(vectors: sparse.csr_array, centroids: np.ndarray) -> np.ndarray:

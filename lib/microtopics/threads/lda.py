@@ -26,6 +26,6 @@ def fit_lda(threads: Documents, topics: int, seed: int) -> LocalStep | None:
 
 
 def topic_shares(lda: LocalStep, threads: Documents) -> sparse.csr_array:
-    mixtures = lda.place(threads._replace(counts=damped(threads.counts)).over(lda.vocabulary))
+    mixtures = lda.assign(threads._replace(counts=damped(threads.counts)).over(lda.vocabulary))
     shares = mixtures / np.maximum(mixtures.sum(axis=1, keepdims=True), 1e-9)
     return sparse.csr_array(shares * (shares >= _LEAST_SHARE))

@@ -4,13 +4,6 @@ import numpy as np
 from scipy import sparse
 
 
-def one_hot(codes: np.ndarray, width: int, weights: np.ndarray | None = None) -> sparse.csr_array:
-    """A row per code, which is empty for -1."""
-    rows = np.flatnonzero(codes >= 0)
-    values = np.ones(len(rows), np.float32) if weights is None else weights[rows].astype(np.float32)
-    return sparse.csr_array((values, (rows, codes[rows])), (len(codes), width))
-
-
 def largest(matrix: sparse.csr_array, most: int, ties: np.ndarray | None = None) -> sparse.csr_array:
     """The `most` largest entries of each row. Among equals, the columns with the least `ties` stay."""
     if np.diff(matrix.indptr).max(initial=0) <= most:

@@ -7,9 +7,9 @@ import pyarrow as pa
 from scipy import special
 
 from microtopics.meaning.space import unit
+from microtopics.model.documents import membership
 from microtopics.threads import ties
 from microtopics.threads.block import Block, positions
-from microtopics.threads.matrices import one_hot
 
 _MOST_SUBJECTS = 500  # this bounds the cost of a post; the threads left out are the shortest
 _SHARPNESS = 12.0  # a cosine higher by 0.1 makes a subject about three times as likely
@@ -53,7 +53,7 @@ def _rest_of_thread(block: Block, group: np.ndarray) -> np.ndarray:
     """For each post, the direction of its thread without its group. The head is in no group."""
     size, voices = len(group), block.voices
     threads = block.by_thread(voices) @ block.vectors
-    groups = one_hot(np.where(block.is_head, -1, group), size, voices).T.astype(np.float64) @ block.vectors
+    groups = membership(np.where(block.is_head, -1, group), size, voices).T.astype(np.float64) @ block.vectors
     return unit(threads[block.thread] - groups[group])
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from microtopics.model import facets
-from microtopics.model.documents import Documents, damped, only
+from microtopics.model.documents import Documents, damped, masked
 from microtopics.model.local_step import LocalStep
 from microtopics.model.weights import strengths
 from microtopics.threads.block import HEAD_WEIGHT
@@ -62,7 +62,7 @@ class ThreadSpace(NamedTuple):
         return threads.counts @ facets.within(self.vocabulary, facets.SOCIAL)
 
     def _facet(self, threads: Documents, facet: str) -> sparse.csr_array:
-        counts = damped(only(threads.counts, facets.within(self.vocabulary, facet)[threads.counts.indices]))
+        counts = damped(masked(threads.counts, facets.within(self.vocabulary, facet)[threads.counts.indices]))
         return unit_rows(with_values(counts, counts.data * self.rarity[counts.indices]))
 
 
