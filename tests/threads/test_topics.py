@@ -111,8 +111,8 @@ def test_threads_that_share_nothing_are_no_obstacle(features):
 
 def test_everyday_words_lose_weight_against_those_of_a_topic(planted):
     space = find_topics(HeldCorpus(bags_of(planted())), 4, 0, ThreadSettings())[0].space
-    focus = dict(zip(space.vocabulary.to_pylist(), space.focus, strict=True))
-    assert focus["st0w0"] > 5 * focus["scommon0"]
+    strengths = dict(zip(space.vocabulary.to_pylist(), space.word_strengths, strict=True))
+    assert strengths["st0w0"] > 5 * strengths["scommon0"]
 
 
 def test_a_bag_has_the_head_twice_every_author_and_no_mention():

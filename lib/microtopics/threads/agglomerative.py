@@ -2,13 +2,11 @@
 
 import numpy as np
 
-# The power of Ward's size factor. At 1 clusters come out alike in size, which topics are not; at 0 the
-# largest, being the most typical, swallows the rest.
-SIZE_POWER = 0.25
+SIZE_POWER = 0.25  # of Ward's size factor; at 1 clusters get equal sizes, unlike topics, and at 0 one absorbs the rest
 
 
 def agglomerate(sums: np.ndarray, clusters: int) -> np.ndarray:
-    """Merge the columns, each a sum of vectors, two at a time until `clusters` are left. Empty ones get -1."""
+    """Merges the columns of `sums` in pairs until `clusters` are left. Returns their labels, and -1 for empty ones."""
     products = (sums.T @ sums).astype(np.float64)
     alive = products.diagonal() > 0
     labels = np.where(alive, np.arange(len(alive)), -1)
@@ -22,7 +20,7 @@ def agglomerate(sums: np.ndarray, clusters: int) -> np.ndarray:
             products[first] += products[second]
             products[:, first] += products[:, second]
             labels[labels == second], alive[second], cost[second] = first, False, np.inf
-            # Their old costs are lower bounds, so they are searched anew only when their turn comes.
+            # Their old costs are lower bounds, so they are recomputed only when they come first.
             stale |= (partner == first) | (partner == second)
         costs = _costs(products, first, alive)
         partner[first], cost[first], stale[first] = costs.argmin(), costs.min(), False

@@ -1,4 +1,4 @@
-"""What a sample of the corpus says about a thread's words."""
+"""Corpus statistics from a sample of threads, against which a thread's words are scored."""
 
 from typing import NamedTuple
 
@@ -10,41 +10,35 @@ from microtopics.model.documents import renumber
 from microtopics.threads.block import HEAD_WEIGHT, Block, encode, positions
 from microtopics.threads.matrices import largest, unit_rows, with_values
 
-_UNSEEN_COUNT = 0.5
-_USUAL_BURST, _BURST_PRIOR = 0.3, 2.0
+_UNSEEN_COUNT = 0.5  # Jeffreys' pseudo-count, so that an unseen term has a probability
+_USUAL_BURSTINESS, _BURSTINESS_PRIOR = 0.3, 2.0  # a rare term's estimate is shrunk to 0.3, with the weight of 2 uses
 # These bound the search for similar threads to a fixed cost for each thread.
 _SIGNATURE_TERMS, _THREADS_PER_TERM, _SIMILAR_THREADS, _TERMS_PER_THREAD = 12, 30, 10, 200
-_SIMILAR_PRIOR = 100
+_SIMILAR_PRIOR = 100  # pseudo-counts from the corpus, for when the similar threads are few or short
 
 
-class Terms(NamedTuple):
-    share: np.ndarray
-    """The term's share of all words."""
-    burst: np.ndarray
-    """How much the term keeps to a few threads: near 0 for an everyday word, 1 if unknown, up to 3."""
+class TermStatistics(NamedTuple):
+    share: np.ndarray  # of all words
+    burstiness: np.ndarray  # how much a term keeps to few threads: near 0 for an everyday word, 1 if unknown, up to 3.3
     idf: np.ndarray
 
 
 class Background(NamedTuple):
     vocabulary: pa.Array
-    terms: Terms
-    """With one more entry than the vocabulary, for a term that was not seen."""
+    terms: TermStatistics  # with one more entry than the vocabulary, for unseen terms
     thread_ids: pa.Array
-    counts: sparse.csr_array
-    """Threads by terms."""
-    index: sparse.csr_array
-    """Terms by the threads whose signature has them."""
+    counts: sparse.csr_array  # threads x terms
+    index: sparse.csr_array  # terms x threads: the inverted index of the threads' signatures
     fingerprints: pa.Array
-    spread: np.ndarray
-    """In how many threads each fingerprint is, and 1 for one that was not seen."""
+    copy_counts: np.ndarray  # the number of threads with each fingerprint, and a last 1 for unseen ones
 
-    def terms_of(self, block: Block) -> Terms:
+    def terms_of(self, block: Block) -> TermStatistics:
         rows = positions(block.terms, self.vocabulary)
-        return Terms(*(values[rows] for values in self.terms))
+        return TermStatistics(*(values[rows] for values in self.terms))
 
-    def spread_of(self, block: Block) -> np.ndarray:
-        """For each post, the number of threads that have its very words."""
-        return self.spread[positions(block.fingerprints, self.fingerprints)]
+    def copy_counts_of(self, block: Block) -> np.ndarray:
+        """For each post, the number of threads that have a copy of it."""
+        return self.copy_counts[positions(block.fingerprints, self.fingerprints)]
 
     def shares_in_similar(self, block: Block) -> np.ndarray:
         """For each entry of `block.uses`, the term's share of the words of the threads most like the post's."""
@@ -73,22 +67,24 @@ def survey(sample: Block) -> Background:
     uses = np.append(counts.sum(axis=0), 0)
     threads = np.bincount(counts.indices, minlength=len(uses))
     by_chance = _threads_by_chance(uses, counts.sum(axis=1))
-    burst = (by_chance - threads + _BURST_PRIOR * _USUAL_BURST) / (np.maximum(by_chance - 1, 0) + _BURST_PRIOR)
-    terms = Terms(
+    # The share of the threads expected by chance that lack the term, not counting the one that must have it.
+    shortfall = by_chance - threads + _BURSTINESS_PRIOR * _USUAL_BURSTINESS
+    burstiness = shortfall / (np.maximum(by_chance - 1, 0) + _BURSTINESS_PRIOR)
+    terms = TermStatistics(
         share=(uses + _UNSEEN_COUNT) / (uses + _UNSEEN_COUNT).sum(),
-        burst=np.clip(burst, 0.02, 1) / _USUAL_BURST,
+        burstiness=np.clip(burstiness, 0.02, 1) / _USUAL_BURSTINESS,
         idf=np.log((len(sample.ids) + 1) / (uses + 1)),
     )
     index = largest(_signatures(sample, terms.idf * (threads > 1)).T.tocsr(), _THREADS_PER_TERM)
     fingerprints, codes = encode(sample.fingerprints.filter(~sample.is_copy))
-    spread = np.append(np.bincount(codes[codes >= 0]), 1)
+    copy_counts = np.append(np.bincount(codes[codes >= 0]), 1)
     counts = largest(counts, _TERMS_PER_THREAD)
-    return Background(sample.terms, terms, sample.thread_ids, counts, index, fingerprints, spread)
+    return Background(sample.terms, terms, sample.thread_ids, counts, index, fingerprints, copy_counts)
 
 
 def _signatures(block: Block, idf: np.ndarray) -> sparse.csr_array:
-    """The terms that mark each thread. One reply alone cannot add any, or it would pick its own judges."""
-    counts = block.by_thread(block.voices) @ block.uses
+    """Each thread's top TF-IDF terms. One reply cannot add a term, or it would choose the threads that score it."""
+    counts = block.by_thread(block.weights) @ block.uses
     weights = (counts.data >= HEAD_WEIGHT) * (1 + np.log(counts.data)) * idf[counts.indices]
     return unit_rows(largest(with_values(counts, weights), _SIGNATURE_TERMS))
 

@@ -9,33 +9,26 @@ from scipy import sparse
 
 from microtopics.meaning.space import Space
 
-HOUR = 3_600
-HEAD_WEIGHT = 2.0
+HOUR = 3_600  # seconds; the paper counts posts within an hour of each other as close
+HEAD_WEIGHT = 2.0  # the head, which is the root post if there is one, sets the topic, so it counts as two replies
 
 
 class Block(NamedTuple):
-    """Posts in order of thread, time and id. Numbers follow the strings' order, so no result follows the rows'."""
+    """Posts sorted by thread, time and id. Codes follow the strings' order, so the input's order has no effect."""
 
     ids: pa.Array
-    thread_ids: pa.Array
-    """One per thread."""
-    thread: np.ndarray
-    parent: np.ndarray
-    """The parent's row, or -1."""
+    thread_ids: pa.Array  # one per thread
+    thread: np.ndarray  # a position in `thread_ids`
+    parent: np.ndarray  # the parent's row, or -1
     is_head: np.ndarray
     fingerprints: pa.Array
-    original: np.ndarray
-    """The row of the thread's first post with the same words."""
+    original: np.ndarray  # the row of the thread's first post with the same words
     authors: pa.Array
-    author: np.ndarray
-    """A position in `authors`, or -1."""
-    seconds: np.ndarray
-    """NaN where the time is unknown."""
+    author: np.ndarray  # a position in `authors`, or -1
+    seconds: np.ndarray  # NaN where the time is unknown
     terms: pa.Array
-    uses: sparse.csr_array
-    """Posts by `terms`: 1 where the post has the term."""
-    vectors: np.ndarray
-    """Each post's meaning, as a unit vector or zeros. There are no columns if meaning is not read."""
+    uses: sparse.csr_array  # posts x terms: 1 where the post has the term
+    vectors: np.ndarray  # each post's meaning, as a unit vector or zeros; no columns without an encoder
 
     @property
     def is_copy(self) -> np.ndarray:
@@ -48,12 +41,12 @@ class Block(NamedTuple):
 
     @property
     def may_be_dropped(self) -> np.ndarray:
-        """The head sets the topic, its reposts repeat it, and a post without words cannot stray from it."""
+        """False for the head, for its copies, and for posts without words, which give no evidence."""
         return ~self.is_head[self.original] & (self.lengths > 0)
 
     @property
-    def voices(self) -> np.ndarray:
-        """What each post's words count for: more in the head, which sets the topic, and nothing in a copy."""
+    def weights(self) -> np.ndarray:
+        """The weight of each post's words: `HEAD_WEIGHT` for the head, 0 for a copy, and otherwise 1."""
         return np.where(self.is_head, HEAD_WEIGHT, ~self.is_copy)
 
     def by_thread(self, weights: np.ndarray | None = None) -> sparse.csr_array:
@@ -109,7 +102,7 @@ def positions(values: pa.Array, among: pa.Array) -> np.ndarray:
 
 
 def _uses(lists: pa.ListArray) -> tuple[pa.Array, sparse.csr_array]:
-    """Mentions are left out: they say who, not what, and spam has the right ones too."""
+    """Mentions are left out: they name people and not the subject, and spam mentions the same people."""
     written = lists.flatten()
     is_word = pc.invert(pc.starts_with(written, "@"))
     terms, term = encode(written.filter(is_word))

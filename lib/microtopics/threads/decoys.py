@@ -8,14 +8,14 @@ import pyarrow as pa
 from microtopics.meaning.space import Space
 from microtopics.threads.block import Block, positions, read_block
 
-_MOVED_SHARE = 0.1  # of the replies at a time, so that the threads stay what they were
+_MOVED_SHARE = 0.1  # of the replies in each round; more would change the threads that score them
 _ROUNDS = 8  # by then there are nearly as many decoys as replies
 
 
 def with_decoys(posts: pa.Table, sample: Block, space: Space | None) -> Iterator[tuple[Block, np.ndarray]]:
-    """The sample several times over, each with other replies moved, and which these are. `sample` is of `posts`."""
+    """Yields versions of `sample`, each with other replies moved, and a mask of those. `sample` is from `posts`."""
     posts, rows = posts.take(positions(sample.ids, posts["id"].combine_chunks())), np.arange(len(posts))
-    # An answered reply would leave its answers behind, and a copy its original.
+    # Moving a reply that has answers would orphan them, and a copy would leave its original behind.
     movable = np.flatnonzero(sample.may_be_dropped & ~sample.is_copy & ~np.isin(rows, sample.parent))
     count = min(len(movable), int(np.ceil(_MOVED_SHARE * np.sum(~sample.is_head))))
     delay = np.nan_to_num(sample.seconds - sample.seconds[sample.parent]) * (sample.parent >= 0)

@@ -8,7 +8,7 @@ from microtopics.model.documents import membership
 from microtopics.model.kernels import csr_arrays
 
 SWEEPS = 6  # the later ones move few vectors
-_CANDIDATES = 4  # for each seed; a single draw is often an outlier
+_CANDIDATES = 4  # draws for each seed, of which the best is kept; a single draw is often an outlier
 _CELLS_AT_ONCE = 4_000_000  # of vectors by clusters, to bound a task's memory
 
 
@@ -18,21 +18,17 @@ def cluster(vectors: sparse.csr_array, weights: np.ndarray, clusters: int, rng: 
     for number in range(clusters):
         chances = weights * np.maximum(1 - similarity, 1e-6) ** 2
         drawn = rng.choice(len(weights), _CANDIDATES, p=chances / chances.sum())
-        offers = (vectors @ vectors[drawn].toarray().T).T
-        best = offers[(np.maximum(offers, similarity) @ weights).argmax()]
+        cosines = (vectors @ vectors[drawn].toarray().T).T
+        best = cosines[(np.maximum(cosines, similarity) @ weights).argmax()]
         nearest_seed[best > similarity] = number
         similarity = np.maximum(best, similarity)
     return refine(vectors, weights, nearest_seed, clusters, rng)
 
 
 def refine(
-    vectors: sparse.csr_array,
-    weights: np.ndarray,
-    labels: np.ndarray,
-    clusters: int,
-    rng: np.random.Generator,
+    vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Hartigan's method. Unlike in Lloyd's, a short text is not held in place by its own part in the centroid."""
+    """Hartigan's method. It leaves a vector out of its own centroid, which in Lloyd's holds a short text in place."""
     labels = labels.astype(np.int64)
     sums = cluster_sums(vectors, weights, labels, clusters)
     for _ in range(SWEEPS):
@@ -44,7 +40,7 @@ def refine(
 
 
 def cluster_sums(vectors: sparse.csr_array, weights: np.ndarray, labels: np.ndarray, clusters: int) -> np.ndarray:
-    """Dimensions by clusters."""
+    """Dimensions x clusters: the weighted sum of each cluster's vectors."""
     return (vectors.T @ membership(labels, clusters, weights)).toarray(order="C")
 
 

@@ -10,7 +10,7 @@ from microtopics.model.local_step import LocalStep
 from microtopics.model.settings import ModelSettings
 from microtopics.model.training import train
 
-_MOST_TOPICS = 1_000  # each costs every thread a dense cell while it is placed
+_MOST_TOPICS = 1_000  # inference holds a dense matrix of threads x topics
 _LEAST_SHARE = 0.01  # smaller ones hardly change a cosine, and without them the vectors are sparse
 
 

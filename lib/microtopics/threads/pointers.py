@@ -1,4 +1,4 @@
-"""Pointer jumping: each step doubles how far up its reply chain a post can see."""
+"""Pointer jumping: each step doubles the distance from a post to the ancestor that it points to."""
 
 import numpy as np
 import pyarrow as pa
@@ -23,7 +23,7 @@ def jump_pointers(nodes: pa.Table) -> pa.Table:
     moving = np.flatnonzero(~done)
     while len(moving := moving[~done[moving] & (row_of[target[moving]] >= 0)]):
         above = row_of[target[moving]]
-        # One post on both stretches of the way means that together they have gone round a whole cycle.
+        # If both paths have the same least id, they overlap, so together they have gone round a whole cycle.
         closed = ~done[above] & (lowest[moving] == lowest[above])
         target[moving] = np.where(closed, lowest[moving], target[above])
         lowest[moving] = np.minimum(lowest[moving], lowest[above])

@@ -36,12 +36,12 @@ def author_pairs(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def lateness(block: Block) -> np.ndarray:
-    """Up to 1 for a post that came in a silence. That says nothing in a thread where most posts do."""
-    untimely = _is_untimely(block, branches(block))
-    return untimely * total(block.thread, ~untimely) / np.maximum(np.bincount(block.thread) - 1, 1)[block.thread]
+    """For a post that came in a silence, the share of its thread's other posts that did not. Otherwise 0."""
+    isolated = _is_isolated(block, branches(block))
+    return isolated * total(block.thread, ~isolated) / np.maximum(np.bincount(block.thread) - 1, 1)[block.thread]
 
 
-def _is_untimely(block: Block, branch: np.ndarray) -> np.ndarray:
+def _is_isolated(block: Block, branch: np.ndarray) -> np.ndarray:
     """Whether the thread's nearest post in another branch is more than an hour away. Unknown times are not."""
     run = np.cumsum(np.diff(branch, prepend=-1) != 0)
     # The padding stands for what lies before the first post and after the last.

@@ -1,4 +1,4 @@
-"""Global topic detection: a start on a sample of threads, then rounds of k-means over all."""
+"""Topics of threads: initialisation on a sample, then rounds of k-means over all threads."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from microtopics.threads.space import ThreadSpace, fit_space
 
 MOST_TOPICS = 5_000  # merging holds a product for every pair of clusters
 _MOST_CELLS = 25_000_000  # of keys by clusters: 100 MB, of which a task holds a few
-_SURVEYED_KEYS = 500_000  # a survey lists times first, and the hours of twenty years take half of this
+_SURVEYED_KEYS = 500_000  # a survey lists time bins first, and those of twenty years take almost half of this
 _MOST_ROUNDS, _LEAST_GAIN = 5, 0.002  # a round reads all threads, so a slight gain is not worth another
 
 
@@ -29,8 +29,7 @@ class Centroids(NamedTuple):
     """The step of k-means that a corpus runs."""
 
     space: ThreadSpace
-    table: np.ndarray
-    """The vectors' dimensions by clusters, with columns of length 1."""
+    table: np.ndarray  # dimensions x clusters, with columns of length 1
 
     @property
     def vocabulary(self) -> pa.Array:
@@ -64,12 +63,11 @@ def find_topics(
     progress("Finding the first topics", 0.3)
     size = min(survey.documents, settings.sample_threads)
     topics = min(topics, size)
-    # Too many clusters at first, so that no topic is missed for want of a seed.
+    # About twice as many clusters as topics at first, so that every topic gets a seed.
     many = max(topics, min(2 * topics + 10, topics + 500, size // 2))
     leaves = min(size, max(topics, settings.max_centroids)) if settings.clusterer == "agglomerative" else 0
     is_all = size == survey.documents
-    # Larger threads are likelier to be drawn. The number drawn varies by its square root, so more are drawn,
-    # and the smallest are let go.
+    # Larger threads are likelier to be drawn. Five standard deviations more are drawn, and the smallest dropped.
     chance = 1 if is_all else (size + 5 * size**0.5) / survey.entries
     vocabulary = _commonest(survey, _MOST_CELLS // max(many, leaves))
     sample = gather(corpus.sample(chance, seed, by_size=True), vocabulary)
@@ -89,7 +87,7 @@ def find_topics(
 
 
 def _commonest(survey: Survey, most: int) -> pa.Array:
-    """A vocabulary. Hours are too many to be spared the bound, as the model's days are."""
+    """The vocabulary of the commonest keys. The limit applies to time bins too, since hours are so many."""
     common = np.argsort(-survey.frequencies, kind="stable")[:most]
     survey = survey._replace(keys=survey.keys.take(common), frequencies=survey.frequencies[common])
     return choose_vocabulary(survey, READING)
@@ -98,16 +96,16 @@ def _commonest(survey: Survey, most: int) -> pa.Array:
 def _start(
     sample: Documents, space: ThreadSpace, topics: int, many: int, leaves: int, rng: np.random.Generator
 ) -> tuple[ThreadSpace, np.ndarray]:
-    """The space with its words weighed, and each cluster's sum: of the `leaves` of a tree, or else of the topics."""
+    """The space with learned word strengths, and the clusters' sums: `leaves` of them if given, else `topics`."""
 
-    def refocus(space: ThreadSpace, clusters: np.ndarray, count: int) -> tuple[ThreadSpace, np.ndarray]:
-        space = space.focused_on(sample, clusters)
+    def reweight(space: ThreadSpace, clusters: np.ndarray, count: int) -> tuple[ThreadSpace, np.ndarray]:
+        space = space.reweighted(sample, clusters)
         return space, kmeans.refine(*space.vectors(sample), clusters, count, rng)
 
-    space, clusters = refocus(space, kmeans.cluster(*space.vectors(sample), many, rng), many)
+    space, clusters = reweight(space, kmeans.cluster(*space.vectors(sample), many, rng), many)
     if not leaves:
         merged = agglomerate(kmeans.cluster_sums(*space.vectors(sample), clusters, many), topics)
-        space, clusters = refocus(space, np.append(merged, -1)[clusters], topics)
+        space, clusters = reweight(space, np.append(merged, -1)[clusters], topics)
     elif leaves < len(clusters):
         clusters = kmeans.cluster(*space.vectors(sample), leaves, rng)
     else:
