@@ -28,7 +28,7 @@ def test_vectors_are_predicted_from_a_sample_and_from_the_words_own(space, taugh
     assert cosines.mean() > 0.93
 
 
-def test_pages_speak_only_for_a_post_with_too_few_words(space):
+def test_pages_count_only_for_a_post_with_too_few_words(space):
     predicting = space.taught(posts(500, 1), TERMS, WORDS)
     said = ["w1", "w2", "w3"]
     rows = pa.table({"terms": [said, said, [], ["unknown"]], "page_terms": [[], ["w9"], said, []]})

@@ -1,4 +1,4 @@
-"""From an encoder's name or folder to one file that holds all that a task needs."""
+"""Packs an encoder, given by name or folder, into one file that holds all that a task needs."""
 
 import hashlib
 import json
@@ -10,8 +10,8 @@ from microtopics.meaning.encoder import GRAPH, POOLING, TOKENIZER, Encoder
 from microtopics.pretrained import cache, hub
 
 _SAFETENSORS = "model.safetensors"
-_ONNX_FILES = ("model.onnx", "onnx/model.onnx", "onnx/model_quantized.onnx")
-_EXPORT_VERSION = 1
+_ONNX_FILES = ("model.onnx", "onnx/model.onnx", "onnx/model_quantized.onnx")  # where Hugging Face models keep them
+_EXPORT_VERSION = 1  # part of the cache key; raise it when the packed file changes
 _REMEDIES = (
     "Either copy the model's files to a folder and give --encoder FOLDER, or find topics without meaning with "
     "--encoder none."
@@ -20,7 +20,7 @@ _NEEDS = f"{TOKENIZER}, and either an ONNX model or the {_SAFETENSORS} and confi
 
 
 def prepare_encoder(name: str) -> Path:
-    """The file is named by a digest of the weights, which tells one encoder from another wherever it came from."""
+    """The packed file. Its name holds a digest of the weights, which identifies the encoder whatever its source."""
     folder = Path(name).expanduser().absolute()
     if not (folder.is_dir() or hub.NAME.fullmatch(name)):
         raise UserError(f"The encoder {name} is neither a folder nor a Hugging Face name. {_REMEDIES}")

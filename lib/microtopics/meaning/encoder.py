@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-GRAPH, TOKENIZER, POOLING = "model.onnx", "tokenizer.json", "pooling.json"
+GRAPH, TOKENIZER, POOLING = "model.onnx", "tokenizer.json", "pooling.json"  # the members of a packed encoder
 _MOST_TOKENS = 64  # nearly every post is shorter, and a longer text has named its subject by then
 _MOST_CHARACTERS = 1000  # more than those tokens take; it spares the tokenizer the rest
 _TOKENS_AT_ONCE = 512  # a batch that stays in the processor's cache
@@ -20,7 +20,7 @@ class Encoder:
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # Spark runs a task on each core already
-        options.log_severity_level = 3
+        options.log_severity_level = 3  # errors only
         with zipfile.ZipFile(file) as archive:
             self._session = onnxruntime.InferenceSession(archive.read(GRAPH), options, ["CPUExecutionProvider"])
             self._tokenizer = tokenizers.Tokenizer.from_str(archive.read(TOKENIZER).decode()).compile()
@@ -34,7 +34,7 @@ class Encoder:
         """A unit vector for each text, and zeros for an empty one."""
         vectors, tokens = np.zeros((len(texts), self.width), np.float32), self._tokens(texts)
         lengths = np.array([len(ids) if text else 0 for ids, text in zip(tokens, texts, strict=True)], int)
-        # Texts of one length need no padding. Another's graph may round a batch as a whole, so it gets one text.
+        # Texts of one length need no padding. A third-party graph may quantise per batch, so it gets single texts.
         for length in np.unique(lengths[lengths > 0]):
             rows, size = np.flatnonzero(lengths == length), _TOKENS_AT_ONCE // length if self._in_batches else 1
             for batch in np.split(rows, range(size, len(rows), size)):

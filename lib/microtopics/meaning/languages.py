@@ -11,13 +11,13 @@ MULTILINGUAL_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12
 
 # The multilingual encoder is slower, and worse on English, so a few posts in other languages do not call for it.
 _MOST_FOREIGN = 0.1
-_FEWEST_STOP_WORDS = 2  # one may be a name, or an English word
+_FEWEST_STOP_WORDS = 2  # a single one may be a name, or an English word
 _LATIN_SCRIPT = "es pt fr it de nl id ms tl tr pl sv da no fi cs sk sl hr hu ro ca et lt lv vi sw af".split()  # noqa: SIM905
 _WORD, _LETTER, _OTHER_SCRIPT = map(regex.compile, (r"[\p{L}']+", r"\p{L}", r"[^\P{L}\p{Latin}\p{Common}]"))
 
 
 def choose_encoder(texts: Sequence[str]) -> str:
-    """From a sample of plain texts."""
+    """The encoder's name, from a sample of plain texts."""
     masks = language_masks(_LATIN_SCRIPT)
     foreign = sum(_is_foreign(text, masks) for text in texts)
     return MULTILINGUAL_ENCODER if foreign > _MOST_FOREIGN * len(texts) else ENGLISH_ENCODER

@@ -10,23 +10,21 @@ from scipy import sparse
 from microtopics.meaning.texts import FEWEST_OWN_TERMS
 
 DIMENSIONS = 128  # 64 blur subjects, and 256 add nothing
-# Without this, a few directions of style outweigh the subjects; at 1/2, which is whitening, noise does.
-_EVENING = 0.25
-_IMAGINED_POSTS = 20  # that point every way, so that a handful of real ones cannot bend the space
-_ROWS_AT_ONCE = 4096  # an input's own vectors may have thousands of entries each
-_TRUST_IN_WORDS = 1.0  # how many posts it takes to move a term halfway from its own embedding
-_SOLVER_STEPS = 10  # more change no prediction
+# Components are divided by this power of their variance. At 0 style outweighs subjects; at 1/2 (whitening) noise does.
+_WHITENING_POWER = 0.25
+_PRIOR_POSTS = 20  # pseudo-posts in all directions, which regularise the mean and variances of a tiny sample
+_ROWS_AT_ONCE = 4096  # bounds memory, since an input's own vectors may have thousands of entries each
+_RIDGE_PENALTY = 1.0  # it takes this many one-word posts to move a term halfway from its own embedding
+_SOLVER_STEPS = 10  # more do not change the predictions
 
 
 class Space(NamedTuple):
     """A post's vector comes from its `embedding`, or, if there are `terms`, is predicted from its terms."""
 
-    encoder: str
-    """A name or a folder. Empty if the input brought the vectors."""
+    encoder: str  # a name or a folder; empty if the input brought the vectors
     digest: str
     mean: np.ndarray
-    axes: np.ndarray
-    """The encoder's dimensions by ours."""
+    axes: np.ndarray  # the encoder's dimensions x the reduced ones
     terms: pa.Array
     term_vectors: np.ndarray
 
@@ -42,13 +40,13 @@ class Space(NamedTuple):
         return np.vstack([self.reduced(unpacked(part, len(self.mean))) for part in parts])
 
     def reduced(self, embeddings: np.ndarray) -> np.ndarray:
-        # In double precision, since the library rounds a product differently for another number of rows.
+        # In float32, BLAS would round a post's vector differently in a batch of another size.
         return unit((embeddings.astype(np.float64) - self.mean) @ self.axes * embeddings.any(axis=1, keepdims=True))
 
     def taught(self, posts: pa.Table, terms: pa.Array, term_embeddings: np.ndarray) -> "Space":
-        """The space that predicts, by ridge regression on these embedded posts, from the terms' own embeddings."""
+        """Learns term vectors by ridge regression on embedded posts, shrunk towards the terms' own embeddings."""
         uses, targets = _uses(posts, terms), self.reduced(unpacked(posts["embedding"], len(self.mean)))
-        # Lone words share a direction that tells them from sentences, so they have a mean of their own.
+        # Embeddings of single words are offset from those of sentences, so they are centred on their own mean.
         guess = self._replace(mean=term_embeddings.mean(axis=0)).reduced(term_embeddings)
         guessed = uses @ guess
         scale = np.vdot(guessed, targets) / max(np.vdot(guessed, guessed), 1e-9)
@@ -62,11 +60,11 @@ class Space(NamedTuple):
 
 def fit_space(encoder: str, digest: str, embeddings: np.ndarray) -> Space:
     """Principal components of a sample's embeddings."""
-    mean = embeddings.sum(axis=0, dtype=np.float64) / (len(embeddings) + _IMAGINED_POSTS)
+    mean = embeddings.sum(axis=0, dtype=np.float64) / (len(embeddings) + _PRIOR_POSTS)
     centred = embeddings - mean
     variances, axes = np.linalg.eigh(centred.T @ centred)
     leading = np.argsort(-variances)[:DIMENSIONS]
-    axes = axes[:, leading] / (variances[leading] + _IMAGINED_POSTS / len(mean)) ** _EVENING
+    axes = axes[:, leading] / (variances[leading] + _PRIOR_POSTS / len(mean)) ** _WHITENING_POWER
     return Space(encoder, digest, mean, axes, pa.array([], pa.string()), np.zeros((0, len(leading)), np.float16))
 
 
@@ -90,7 +88,7 @@ def unpacked(column: pa.ChunkedArray, width: int | None = None) -> np.ndarray:
 
 
 def _uses(posts: pa.Table, terms: pa.Array) -> sparse.csr_array:
-    """Posts by terms, in rows of length 1. Pages speak for a post with too few words, as they do to the encoder."""
+    """Posts x terms, in rows of length 1. A post with too few terms also gets its pages', as for the encoder."""
 
     def entries(name: str) -> tuple[np.ndarray, np.ndarray]:
         lists = posts[name].combine_chunks()
@@ -110,15 +108,15 @@ def _uses(posts: pa.Table, terms: pa.Array) -> sparse.csr_array:
 
 def _ridge(uses: sparse.csr_array, targets: np.ndarray) -> np.ndarray:
     """Conjugate gradients for all dimensions at once; SciPy's solvers take one at a time."""
-    scaling = 1 / (uses.power(2).sum(axis=0)[:, None] + _TRUST_IN_WORDS)
+    preconditioner = 1 / (uses.power(2).sum(axis=0)[:, None] + _RIDGE_PENALTY)
     residual = uses.T @ targets
-    solution, direction = np.zeros_like(residual), residual * scaling
+    solution, direction = np.zeros_like(residual), residual * preconditioner
     error = (residual * direction).sum(axis=0) + 1e-20
     for _ in range(_SOLVER_STEPS):
-        moved = uses.T @ (uses @ direction) + _TRUST_IN_WORDS * direction
-        step = error / ((direction * moved).sum(axis=0) + 1e-10)
+        product = uses.T @ (uses @ direction) + _RIDGE_PENALTY * direction
+        step = error / ((direction * product).sum(axis=0) + 1e-10)
         solution += step * direction
-        residual -= step * moved
-        before, error = error, (residual**2 * scaling).sum(axis=0) + 1e-20
-        direction = residual * scaling + direction * (error / before)
+        residual -= step * product
+        before, error = error, (residual**2 * preconditioner).sum(axis=0) + 1e-20
+        direction = residual * preconditioner + direction * (error / before)
     return solution

@@ -3,8 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-FEWEST_OWN_TERMS = 3  # a post with fewer, such as "Read this", means what its page does
-# Links, names and the sign of a repost say nothing of a subject, and make unlike posts alike.
+FEWEST_OWN_TERMS = 3  # a post with fewer, such as "Read this", takes its meaning from its linked page
+# Links, mentions and "RT" say nothing about the subject, and would make unrelated posts look alike.
 _LINK = r"(?i:https?://|www\.|pic\.twitter\.com/)[!-~]*"
 _MENTION = r"(^|[^A-Za-z0-9])@[\pL\pN_.@-]*[\pL\pN_][:：]?"
 _ADDRESSES = rf"{_LINK}|(^|\s)RT\b:?|//\s?@[^\s:：]*[:：]?|{_MENTION}"

@@ -15,7 +15,7 @@ def cache_folder() -> Path:
 
 
 def place(kind: str, source: Path | str, version: int) -> Path:
-    """The folder for what is made from a name, or from a folder as it is now. `version` is that of the making."""
+    """The cache folder for a model, keyed by its name or its files' times, and by the exporter's `version`."""
     state = source
     if isinstance(source, Path):
         state = repr(sorted((str(file), file.stat().st_mtime_ns) for file in source.rglob("*") if file.is_file()))
@@ -24,7 +24,7 @@ def place(kind: str, source: Path | str, version: int) -> Path:
 
 @contextmanager
 def new_folder(target: Path) -> Iterator[Path]:
-    """Filled beside the target and renamed, so that an interrupted export is never used."""
+    """A temporary folder that is renamed to `target` on success, so that an interrupted export is never used."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as beside:
         draft = Path(beside, "draft")

@@ -9,7 +9,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-_RUNTIME_OPS = "com.microsoft"
+_RUNTIME_OPS = "com.microsoft"  # the domain of ONNX Runtime's fused operators
 _WORD_VECTORS = "embeddings.word_embeddings.weight"
 _LARGEST_WEIGHT = 63  # with all 8 bits, sums overflow on processors without VNNI
 
@@ -22,8 +22,8 @@ class _Layer(NamedTuple):
     value: str
     attended: str
     first_norm: str
-    widened: str
-    narrowed: str
+    expanded: str
+    contracted: str
     second_norm: str
 
 
@@ -76,13 +76,13 @@ class _Graph:
         return self.add("LayerNormalization", total, *self.pair(part), epsilon=self.config.get("layer_norm_eps", 1e-12))
 
     def serialised(self, inputs: list[str], output: str, width: int) -> bytes:
-        """The last node gives `output`, with `width` numbers for each token."""
+        """The ONNX file. The last node's result is named `output`, and has `width` numbers for each token."""
         self.nodes[-1].output[0] = output
         shape = ["batch", "tokens"]
         fed = [helper.make_tensor_value_info(name, TensorProto.INT64, shape) for name in inputs]
         given = helper.make_tensor_value_info(output, TensorProto.FLOAT, [*shape, width])
         whole = helper.make_graph(self.nodes, self.kind, fed, [given], self.constants)
-        # No newer than the ONNX Runtime in Spark NLP.
+        # The opset and IR versions are no newer than the ONNX Runtime in Spark NLP can read.
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME_OPS, 1)]
         return bytes(helper.make_model(whole, opset_imports=operators, ir_version=8).SerializeToString())
 
@@ -105,8 +105,8 @@ def classifier_onnx(safetensors: Path, config: Mapping[str, Any]) -> bytes:
 def encoder_onnx(safetensors: Path, config: Mapping[str, Any]) -> bytes:
     """From the token ids of texts of one length to `last_hidden_state`. No text affects another of its batch."""
     graph = _Graph(safetensors, config)
-    # As bytes too, since these are most of a multilingual model.
-    rounded, scale = _as_bytes(graph.weights[_WORD_VECTORS], np.iinfo(np.int8).max)
+    # The word embeddings are quantised too, since they are most of a multilingual model.
+    rounded, scale = _quantise(graph.weights[_WORD_VECTORS], np.iinfo(np.int8).max)
     words = graph.add("Cast", graph.add("Gather", rounded, "input_ids"), to=TensorProto.FLOAT)
     _transformer(graph, graph.add("Mul", words, graph.add("Gather", scale[:, None], "input_ids")), "", _dense_by_token)
     return graph.serialised(["input_ids"], "last_hidden_state", rounded.shape[1])
@@ -116,8 +116,8 @@ def _transformer(graph: _Graph, words: str, mask: str, dense: _Dense) -> str:
     positions = graph.weights["embeddings.position_embeddings.weight"]
     if (segments := graph.weights.get("embeddings.token_type_embeddings.weight")) is not None:
         positions = positions + segments[0]  # every token is in the first segment
-    placed = graph.add("Slice", positions, np.array([0], np.int64), graph.add("Shape", "input_ids", start=1))
-    hidden = graph.normed_sum(words, placed, "embeddings.LayerNorm")
+    in_order = graph.add("Slice", positions, np.array([0], np.int64), graph.add("Shape", "input_ids", start=1))
+    hidden = graph.normed_sum(words, in_order, "embeddings.LayerNorm")
     (prefix, parts), config = _LAYERS[graph.kind], graph.config
     heads = config.get("num_attention_heads") or config["n_heads"]
     for number in range(config.get("num_hidden_layers") or config["n_layers"]):
@@ -125,30 +125,30 @@ def _transformer(graph: _Graph, words: str, mask: str, dense: _Dense) -> str:
         projected = [dense(graph, hidden, part) for part in (layer.query, layer.key, layer.value)]
         attention = graph.add("MultiHeadAttention", *projected, "", mask, num_heads=heads, domain=_RUNTIME_OPS)
         hidden = graph.normed_sum(dense(graph, attention, layer.attended), hidden, layer.first_norm)
-        widened = graph.add("Gelu", dense(graph, hidden, layer.widened), domain=_RUNTIME_OPS)
-        hidden = graph.normed_sum(dense(graph, widened, layer.narrowed), hidden, layer.second_norm)
+        expanded = graph.add("Gelu", dense(graph, hidden, layer.expanded), domain=_RUNTIME_OPS)
+        hidden = graph.normed_sum(dense(graph, expanded, layer.contracted), hidden, layer.second_norm)
     return hidden
 
 
 def _dense_by_batch(graph: _Graph, value: str, part: str) -> str:
-    """A linear layer in bytes, which rounds the whole batch on one scale."""
+    """An int8 linear layer that quantises the whole batch with one scale."""
     weight, bias = graph.pair(part)
-    rounded, scale = _as_bytes(weight, _LARGEST_WEIGHT)
+    rounded, scale = _quantise(weight, _LARGEST_WEIGHT)
     return graph.add("DynamicQuantizeMatMul", value, rounded.T, scale, "", bias, domain=_RUNTIME_OPS)
 
 
 def _dense_by_token(graph: _Graph, value: str, part: str) -> str:
-    """A linear layer in bytes, which rounds each token on a scale of its own."""
+    """An int8 linear layer that quantises each token with its own scale."""
     weight, bias = graph.pair(part)
-    rounded, scale = _as_bytes(weight, _LARGEST_WEIGHT)
-    reach = graph.add("ReduceMax", graph.add("Abs", value), axes=[-1])
-    step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)
-    as_bytes = graph.add("QuantizeLinear", graph.add("Div", value, reach), step, zero)
-    product = graph.add("MatMulIntegerToFloat", as_bytes, rounded.T, step, scale, zero, domain=_RUNTIME_OPS)
-    return graph.add("Add", graph.add("Mul", product, reach), bias)
+    rounded, scale = _quantise(weight, _LARGEST_WEIGHT)
+    peak = graph.add("ReduceMax", graph.add("Abs", value), axes=[-1])
+    step, zero = np.array(1 / 127, np.float32), np.array(128, np.uint8)  # maps [-1, 1] to the bytes 1 to 255
+    quantised = graph.add("QuantizeLinear", graph.add("Div", value, peak), step, zero)
+    product = graph.add("MatMulIntegerToFloat", quantised, rounded.T, step, scale, zero, domain=_RUNTIME_OPS)
+    return graph.add("Add", graph.add("Mul", product, peak), bias)
 
 
-def _as_bytes(weight: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers up to `largest`, and the scale of each row."""
+def _quantise(weight: np.ndarray, largest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The weights as integers of at most `largest` in size, and the scale of each row."""
     scale = np.abs(weight).max(axis=1).clip(1e-12) / largest
     return np.rint(weight / scale[:, None]).astype(np.int8), scale

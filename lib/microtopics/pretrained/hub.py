@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")  # OWNER/NAME
 
 
 class Unavailable(Exception):
-    """Its text is the kind of the failure."""
+    """A download failed. The message is the type of the underlying error."""
 
 
 def download(name: str, weights: Sequence[str] = ()) -> Path:
