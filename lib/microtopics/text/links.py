@@ -1,17 +1,17 @@
-"""Finding links, and writing each in one way."""
+"""Finds links, and puts them in a canonical form."""
 
 import re
 
 LINK = re.compile(r"(?:https?://|(?<![A-Za-z0-9@.])www\.)[^\s<>\"…“”\u2e80-\U0010ffff]*…?", re.IGNORECASE)
 PLAIN_LINK = r"^https?://[a-z0-9-]+\.[a-z0-9.-]+/[A-Za-z0-9/_-]{6,}[A-Za-z0-9]$"  # canonical as it stands
-_CUT_LINK = re.compile(r".*…|https?://(?:[a-z]*\.?[a-z]?|t\.co/?\w{0,6})")
+_CUT_LINK = re.compile(r".*…|https?://(?:[a-z]*\.?[a-z]?|t\.co/?\w{0,6})")  # what a retweet's truncation leaves
 _PARTS = re.compile(r"(https?)://([^/?#\s]+)([^?#]*)(?:\?([^#]*))?", re.IGNORECASE)
 _TRACKING = re.compile(
     r"utm_\w+|ns_\w+|mc_[ce]id|_hs(enc|mi)|(fb|g|d|ms|y|tw|tt)clid|[gw]braid|igsh(id)?|ref_(src|url)|"
     r"mkt_tok|_ga|smid|smtyp|ocid|cmpid|ncid|spm",
     re.IGNORECASE,
 )
-# These name the sharer on some sites, and the content on others.
+# These query keys identify the sharer on these sites, but may identify the content on others.
 _SHARER_KEYS = {
     "twitter.com": ("s", "t"),
     "x.com": ("s", "t"),

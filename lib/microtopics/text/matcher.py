@@ -1,12 +1,11 @@
-"""Finding many spellings at once, and telling what stands beside them."""
+"""Finds many spellings at once, and tells whether capitalised words stand beside them."""
 
 from collections.abc import Iterable, Iterator
 
 import regex
 from ahocorasick_rs import AhoCorasick
 
-SETTINGS = ("{}", "* {}", "{} *", "* {} *")
-"""A spelling alone, or with a capitalised word before it, after it, or both."""
+CONTEXTS = ("{}", "* {}", "{} *", "* {} *")  # a spelling alone, or with a capitalised word before, after, or both
 
 _UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]")
 # A sentence's first word is capitalised whatever it is.
@@ -36,10 +35,10 @@ class Matcher:
         return found
 
 
-def setting_of(passage: str, start: int, end: int) -> str:
+def context_of(passage: str, start: int, end: int) -> str:
     before = _CAPITALISED_BEFORE.match(passage, start) is not None
     after = passage[end : end + 1] == " " and passage[end + 1 : end + 2].isupper()
-    return SETTINGS[before + 2 * after]
+    return CONTEXTS[before + 2 * after]
 
 
 def capitalised_pairs(passage: str) -> Iterator[tuple[str, tuple[str, str]]]:
@@ -47,13 +46,13 @@ def capitalised_pairs(passage: str) -> Iterator[tuple[str, tuple[str, str]]]:
     for run in _CAPITALISED_WORDS.findall(passage):
         words = run.split()
         for at in range(len(words) - 1):
-            by_first = SETTINGS[2 * (at + 2 < len(words))].format(f"{words[at]} ?")
-            by_last = SETTINGS[at > 0].format(f"? {words[at + 1]}")
+            by_first = CONTEXTS[2 * (at + 2 < len(words))].format(f"{words[at]} ?")
+            by_last = CONTEXTS[at > 0].format(f"? {words[at + 1]}")
             yield f"{words[at]} {words[at + 1]}", (by_first, by_last)
 
 
 def bare(use: str) -> str:
-    """The spelling without its setting."""
+    """The spelling without the stars of its context."""
     return use.strip("* ")
 
 

@@ -1,4 +1,4 @@
-"""Names: one spelling for each, learning them from a tagger, and finding them without it."""
+"""Named entities: normalising their spellings, learning them from a tagger, and finding them without it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 import regex
 
-from microtopics.text.matcher import SETTINGS, Matcher, bare, capitalised_pairs, setting_of
+from microtopics.text.matcher import CONTEXTS, Matcher, bare, capitalised_pairs, context_of
 from microtopics.text.passages import passages, plain_spelling
 
 PERSON = "person"
-LONGEST_NAME = 80
+LONGEST_NAME = 80  # characters; a longer span is more likely a tagging error than a name
 
 _AROUND_NAME = regex.compile(r"^\W+|^[Tt]he\s+|(?:\s?'\s?[sS])?\W*$")
 _DOTTED = regex.compile(r"\b\p{L}\.\p{L}$")
-# Beside another capitalised word, a spelling is more often part of a longer name than a name itself.
-_TRUST_IN_COMPANY = 0.3
-_LEAST_PATTERN_SHARE = 0.6
+_CONTEXT_DISCOUNT = 0.3  # beside another capitalised word, a spelling is more often part of a longer name
+_LEAST_PATTERN_SHARE = 0.6  # with half a pseudo-count against it, one tagged pair is enough, but not one of two
 
 
 class Name(NamedTuple):
@@ -85,20 +84,20 @@ def _name_tallies(tags: Tags, known: Sequence[Tally]) -> list[Tally]:
     matcher = Matcher(name.spelling for name in totals)
     for passage, names in tags.items():
         for spelling, start in matcher.find(passage):
-            use = setting_of(passage, start, start + len(spelling)).format(spelling)
+            use = context_of(passage, start, start + len(spelling)).format(spelling)
             seen[use] += 1
             tagged.update({(use, name.type) for name in names if name.spelling == spelling})
     entities = {(tally.type, _key(bare(tally.spelling))): tally.entity for tally in known}
     tallies = []
     for kind, spelling in sorted(totals, key=lambda name: (-totals[name], name.spelling.isupper(), name)):
         entity = entities.setdefault((kind, _key(spelling)), spelling)
-        uses = (setting.format(spelling) for setting in SETTINGS)
+        uses = (context.format(spelling) for context in CONTEXTS)
         tallies += [Tally(use, kind, entity, tagged[use, kind], seen[use]) for use in uses if seen[use]]
     return tallies
 
 
 def consistent_uses(tallies: Iterable[Tally], consistency: float) -> dict[str, str]:
-    """The type of each spelling in each setting in which the tagger is likely enough to give it one."""
+    """The type of each spelling in each context where the tagger gives it one with a probability of `consistency`."""
     by_name: dict[Name, dict[str, Tally]] = defaultdict(dict)
     for tally in tallies:
         if tally.entity:
@@ -106,17 +105,17 @@ def consistent_uses(tallies: Iterable[Tally], consistency: float) -> dict[str, s
     chances = []
     for (kind, spelling), uses in by_name.items():
         overall = sum(tally.tagged for tally in uses.values()) / sum(tally.seen for tally in uses.values())
-        for use in (setting.format(spelling) for setting in SETTINGS):
-            # The overall share counts as one more use, which decides for a setting that was never seen.
+        for use in (context.format(spelling) for context in CONTEXTS):
+            # The overall share is a prior worth one use, which decides for a context that was never seen.
             tagged, seen = (uses[use].tagged, uses[use].seen) if use in uses else (0, 0)
-            chance = (tagged + overall * (1 if use == spelling else _TRUST_IN_COMPANY)) / (seen + 1)
+            chance = (tagged + overall * (1 if use == spelling else _CONTEXT_DISCOUNT)) / (seen + 1)
             if chance >= consistency:
                 chances.append((chance, use, kind))
     return {use: kind for _, use, kind in sorted(chances)}
 
 
 class NameFinder:
-    """The entities of a text: the tagger's where it read the passage, else the learned ones; and the user's."""
+    """Finds a text's entities: the user's, and the tagger's in passages that it read, or else the learned ones."""
 
     def __init__(self, tallies: Sequence[Tally], own: Mapping[str, Sequence[str]], consistency: float) -> None:
         self._entities = {(tally.type, _key(bare(tally.spelling))): tally.entity for tally in tallies}
@@ -152,7 +151,7 @@ class NameFinder:
         names = [
             (kind, spelling)
             for spelling, start in self._matcher.find(passage)
-            if (kind := self._types.get(setting_of(passage, start, start + len(spelling)).format(spelling)))
+            if (kind := self._types.get(context_of(passage, start, start + len(spelling)).format(spelling)))
         ]
         for pair, (by_first, by_last) in capitalised_pairs(passage):
             kind = self._patterns.get(by_first) or self._patterns.get(by_last)
@@ -162,7 +161,7 @@ class NameFinder:
 
 
 def _without_bare_surnames(entities: set[tuple[str, str]]) -> set[tuple[str, str]]:
-    """A surname means the full name in the same text, unless two people there share it."""
+    """Drops a surname if exactly one full name in the same text ends in it."""
     bearers: dict[str, int] = defaultdict(int)
     for kind, entity in entities:
         if kind == PERSON and " " in entity:

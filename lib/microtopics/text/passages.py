@@ -8,8 +8,7 @@ import regex
 
 from microtopics.text.links import LINK
 
-# BERT reads 510 word pieces, and a piece has at least one character.
-LONGEST_PASSAGE = 500
+LONGEST_PASSAGE = 500  # characters; BERT reads 510 word pieces, and a piece has at least one character
 
 _MENTION = re.compile(r"(?<![\w@])(?:RT ?)?@\w+(?:[.@-]\w+)*(?: ?:)?")
 _HASHTAG = re.compile(r"#(\w+)")

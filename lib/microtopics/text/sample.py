@@ -1,4 +1,4 @@
-"""Choosing the passages that teach the most names."""
+"""Chooses the passages to tag, so that they cover as many names as possible."""
 
 import heapq
 from collections import Counter
@@ -8,12 +8,12 @@ from itertools import chain, pairwise
 import regex
 
 _CAPITALISED_RUN = regex.compile(r"\b\p{Lu}\w*(?: \p{Lu}\w*)*")
-_WORTH_OF_ANOTHER_LOOK = 0.25
-_FIXED_COST = 60  # of a passage, in characters
+_REPEAT_DISCOUNT = 0.25  # tagging a name again checks the tagger's consistency, but tells less than the first time
+_FIXED_COST = 60  # the tagger's overhead per passage, in characters; without it the shortest would be favoured
 
 
 def choose_sample(passages: Sequence[str], size: int) -> list[str]:
-    """Greedy cover of capitalised words and pairs: the frequent first, each look worth less than the last."""
+    """A lazy greedy cover of capitalised words and pairs, by their worth per character."""
     if len(passages) <= size:
         return list(passages)
     candidates = list(map(_candidates, passages))
@@ -32,7 +32,7 @@ def choose_sample(passages: Sequence[str], size: int) -> list[str]:
             continue
         chosen.append(passages[fresh[1]])
         for candidate in candidates[fresh[1]]:
-            worth[candidate] *= _WORTH_OF_ANOTHER_LOOK
+            worth[candidate] *= _REPEAT_DISCOUNT
     return chosen
 
 
@@ -43,6 +43,6 @@ def _candidates(passage: str) -> tuple[str, ...]:
 
 
 def _worth(candidates: Sequence[Sequence[str]], words: Counter[str]) -> dict[str, float]:
-    """Its uses in other passages, less so for a word that is mostly written in lower case."""
+    """Each candidate's uses in other passages, plus 0.1, discounted if it is mostly written in lower case."""
     uses = Counter(chain.from_iterable(candidates))
     return {name: (count - 0.9) * count / (count + words[name.lower()]) for name, count in uses.items()}

@@ -30,7 +30,7 @@ ENGLISH = frozenset(
     rt mt cc ht amp http https ur pls plz lol lmao omg oh ok okay yeah yep hey hi ha haha hahaha etc
     """.split()  # noqa: SIM905
 )
-# Frequent in other languages and no English words, so they go even from a post too short to show its language.
+# Frequent in other languages and not English words, so they are dropped even where the language is unknown.
 _FOREIGN_PARTICLES = "de del el en la las los que por para una em da das di il della le les du et und der ng ang mga sa"
 _WEIBO_FILLERS = "转发 微博 轉發 回复 分享 网页 链接 全文 展开 哈哈 呵呵 真的 真是 没有 不是 觉得 知道 一下 现在 repost"
 # English words that are stop words elsewhere, and so say nothing of a post's language.
@@ -40,7 +40,7 @@ _HOMOGRAPHS = """
     pour premier press pure rare recent sam sea sen sent sex sin six son state stop sue suit tag ten total un unique
     usa van want war word zero
 """
-ENGLISH_BIT, HOMOGRAPH_BIT = 1, 1 << 62
+ENGLISH_BIT, HOMOGRAPH_BIT = 1, 1 << 62  # the ends of an int64; the other languages' bits lie between
 _OTHER_SCRIPTS = ("zh", "ja", "ko", "ru", "uk", "ar", "fa", "hi", "he", "el", "th")
 
 

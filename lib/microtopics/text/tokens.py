@@ -1,4 +1,4 @@
-"""The rules for one chunk: the characters between two spaces."""
+"""Tokenises one chunk, which is the text between two spaces."""
 
 import html
 import re
@@ -15,7 +15,7 @@ from microtopics.text.links import LINK, written_link
 from microtopics.text.settings import TextSettings
 from microtopics.text.stop_words import ENGLISH_BIT, always_stopped, language_masks
 
-LONGEST_WORD = 60
+LONGEST_WORD = 60  # characters; a longer run is an encoded string or a sentence without spaces
 _TOKEN = regex.compile(
     r"""
       (?<![\p{Latin}\p{N}&])\#[\p{N}_]*\p{L}[\p{L}\p{M}\p{N}_]*
@@ -28,21 +28,18 @@ _TOKEN = regex.compile(
 )
 _INVISIBLE = regex.compile(r"[\p{Variation_Selector}\p{Me}\u00ad\u200c\u2060\ufeff]")
 _SYMBOLS = regex.compile(r"[\p{So}\u2139]")  # NFKC would spell some out: ™ as TM
-_CUT_WORD = regex.compile(r"[#@$]?[[\w']--\p{Han}]+…$", regex.V1)
-_EMAIL = regex.compile(r"(?<![\w.@+-])[a-z0-9._+-]{1,64}@[a-z0-9-]+\.[a-z0-9.-]+")
+_CUT_WORD = regex.compile(r"[#@$]?[[\w']--\p{Han}]+…$", regex.V1)  # a word that a retweet's truncation cut short
+_EMAIL = regex.compile(r"(?<![\w.@+-])[a-z0-9._+-]{1,64}@[a-z0-9-]+\.[a-z0-9.-]+")  # 64 is from RFC 5321
 _ENTITY = re.compile(r"&(?:amp;)*(#?\w{1,32};)?")
 _HAN = regex.compile(r"\p{Han}")
-_ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|[ds][au]ll|all|un)'(?=..)")
+_ELISION = regex.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|[ds][au]ll|all|un)'(?=..)")  # French and Italian: l'eau, dell'arte
 _CLITIC = regex.compile(r"'(?:s|re|ve|ll|d|m)$")
 
 
 class Token(NamedTuple):
-    term: str
-    """Empty for a word that is dropped in every language."""
-    word: str
-    """In lower case, unless it was written as an acronym is."""
-    languages: int
-    """Bits of the languages in which the word is a stop word."""
+    term: str  # empty for a word that is dropped in every language
+    word: str  # in lower case, unless it was written like an acronym
+    languages: int  # bits of the languages in which the word is a stop word
 
 
 class ChunkReader:
@@ -64,15 +61,13 @@ class ChunkReader:
             chunk = LINK.sub(" ", chunk)
             if chunk == " ":
                 return [], links
-        # An acronym such as AI or EU is nobody's stop word.
-        acronym = chunk.isupper()
         words = self._words(chunk)
         if capitals := in_capitals(chunk):
             words = [capitals.get(word.removesuffix("'s"), word) for word in words]
         tokens = [self._known.get(word) or self._token(word) for word in words]
-        return [
-            token._replace(languages=token.languages & ENGLISH_BIT) for token in tokens
-        ] if acronym else tokens, links
+        if chunk.isupper():  # an acronym such as AI or EU is not another language's stop word
+            tokens = [token._replace(languages=token.languages & ENGLISH_BIT) for token in tokens]
+        return tokens, links
 
     def forget(self) -> None:
         self._known.clear()

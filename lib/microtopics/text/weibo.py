@@ -1,8 +1,8 @@
-"""Weibo's conventions, which span spaces and so are settled before a text is split."""
+"""Weibo's markup, which can span spaces and so is handled before a text is split."""
 
 import regex
 
-_CHAIN_LINK = regex.compile(r"//(?:\s?@[\w-]{1,30}\s?[:：]|@[\w-]{1,30})")
+_CHAIN_LINK = regex.compile(r"//(?:\s?@[\w-]{1,30}\s?[:：]|@[\w-]{1,30})")  # a name has up to 30 characters
 _NOISE = regex.compile(r"^\s*(?:转发微博|轉發微博)[。.]?|回[复覆]\s?@[\w-]{1,30}\s?[:：]|\[[a-zA-Z]{0,6}\p{Han}{1,5}\]")
 _EMOTICON = regex.compile(r"\[[a-zA-Z]{2,8}\]")
 _PAIRED_HASHTAG = regex.compile(r"[#＃](?![\s#＃])([^#＃\n]{1,40})(?<!\s)[#＃]")

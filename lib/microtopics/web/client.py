@@ -16,18 +16,16 @@ from microtopics.web.settings import FetchSettings
 
 REFUSED_ADDRESS = "address not public"
 ROBOTS = b"/robots.txt"
-LONGEST_RETRY = 365 * 86_400.0
-_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+LONGEST_RETRY = 365 * 86_400.0  # seconds; an absurd Retry-After would overflow a date
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS  # adding 32 makes zlib detect the header
 
 
 class Reply(NamedTuple):
     failure: str | None = None
-    retry_after: float | None = None
-    """For a failure that may pass: the seconds that the server asked for, or 0."""
+    retry_after: float | None = None  # for a temporary failure: the seconds that the server asked for, or 0
     location: str | None = None
     content_type: str | None = None
-    body: bytes = b""
-    """Ends soon after LARGEST_PAGE bytes."""
+    body: bytes = b""  # cut off soon after LARGEST_PAGE bytes
 
 
 class Client:
@@ -41,7 +39,7 @@ class Client:
         self._pool = httpcore.AsyncConnectionPool(
             ssl_context=httpx.create_ssl_context(),
             max_connections=settings.connections,
-            keepalive_expiry=5,
+            keepalive_expiry=5,  # seconds, as in httpx
             network_backend=GuardedNetwork(settings.allowed_networks, resolve),
         )
 
@@ -71,10 +69,10 @@ async def _read(response: httpcore.Response, any_type: bool) -> Reply:
     if code in REDIRECTS and headers.get("Location"):
         return Reply(location=headers.get_list("Location")[0])
     if failure := refusal(code, None if any_type else headers.get("Content-Type")):
-        may_pass = code in (408, 429) or code >= 500
-        return Reply(failure, seconds_to_wait(headers.get("Retry-After", "0")) if may_pass else None)
+        is_temporary = code in (408, 429) or code >= 500  # Request Timeout, Too Many Requests, and the server's errors
+        return Reply(failure, seconds_to_wait(headers.get("Retry-After", "0")) if is_temporary else None)
     compressed = headers.get("Content-Encoding", "").lower() not in ("", "identity")
-    # httpx would unpack each chunk whole, however far it swells.
+    # httpx would decompress each chunk without a limit, which a zip bomb could exploit.
     unpack = zlib.decompressobj(_GZIP_OR_ZLIB)
     body = bytearray()
     async for chunk in response.aiter_stream():
@@ -87,11 +85,10 @@ async def _read(response: httpcore.Response, any_type: bool) -> Reply:
 def seconds_to_wait(retry_after: str) -> float:
     """Retry-After holds seconds or a date."""
     try:
-        asked = (
-            float(retry_after)
-            if retry_after.isdecimal()
-            else parsedate_to_datetime(retry_after).timestamp() - time.time()
-        )
+        if retry_after.isdecimal():
+            asked = float(retry_after)
+        else:
+            asked = parsedate_to_datetime(retry_after).timestamp() - time.time()
     except (ValueError, OverflowError):
         return 0
     return min(max(asked, 0), LONGEST_RETRY)

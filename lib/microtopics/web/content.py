@@ -11,9 +11,9 @@ from resiliparse.parse.html import HTMLTree
 
 from microtopics.web.page import OK
 
-LARGEST_PAGE = 5_000_000  # bytes
-LONGEST_TEXT = 100_000  # characters
-# Extraction takes time by the number of tags times their depth.
+LARGEST_PAGE = 5_000_000  # bytes; far above an article's size, and it bounds the memory of each connection
+LONGEST_TEXT = 100_000  # characters; a page's subject is clear long before, and it bounds the analyzer's work
+# Extraction takes time in proportion to the number of tags times their depth, so both are bounded.
 MOST_TAGS, DEEPEST_NESTING = 30_000, 256
 REDIRECTS = (301, 302, 303, 307, 308)
 
@@ -76,7 +76,7 @@ def _read_html(html: str) -> Content:
     if tree.body and tree.body.query_selector(_TOO_DEEP):
         return Content("nested too deep")
     text = extract_plain_text(tree, main_content=True, list_bullets=False, alt_texts=False, comments=False)
-    # Pages that scripts fill in have nothing else to say.
+    # A page that is rendered by scripts has no text but its description.
     if not text.strip() and tree.head and (description := tree.head.query_selector(_DESCRIPTION)):
         text = description.getattr("content") or ""
     return given_text(tree.title, text)

@@ -19,7 +19,7 @@ from microtopics.web.guard import Resolver, system_resolver
 from microtopics.web.page import Page
 from microtopics.web.settings import FetchSettings
 
-BATCH = 1000
+BATCH = 1000  # links whose pages are in memory at once; more would keep more hosts busy
 _LARGEST_ROBOTS = 512_000  # what RFC 9309 asks a crawler to read
 
 
@@ -37,12 +37,9 @@ class _Host:
 
 
 def crawl(
-    links: Sequence[str],
-    settings: FetchSettings,
-    progress: Progress = silent,
-    resolve: Resolver = system_resolver,
+    links: Sequence[str], settings: FetchSettings, progress: Progress = silent, resolve: Resolver = system_resolver
 ) -> Iterator[list[Page]]:
-    """Batches of pages and failures. A link that the time did not reach has no row."""
+    """Batches of pages and failures. A link that was not reached before the deadline has no row."""
     done = 0
 
     def count() -> None:
@@ -122,7 +119,7 @@ class _Crawler:
         return reply._replace(body=b"")
 
     async def _read_robots(self, url: httpx.URL) -> Protego | Reply:
-        """The site's rules, or the failure that keeps the whole site closed for now."""
+        """The site's rules, or a temporary failure, which RFC 9309 treats as forbidding the whole site."""
         _, reply = await self._follow(str(url), self._get)
         if reply.retry_after is not None:
             return reply

@@ -11,8 +11,8 @@ import httpcore
 Network = IPv4Network | IPv6Network
 Resolver = Callable[[str], list[str]]
 
-_GLOBAL_UNICAST = IPv6Network("2000::/3")
-_NAT64 = IPv6Network("64:ff9b::/96")
+_GLOBAL_UNICAST = IPv6Network("2000::/3")  # RFC 3587
+_NAT64 = IPv6Network("64:ff9b::/96")  # RFC 6052; the last four bytes are an IPv4 address
 # `ipaddress` takes these for global: protocol assignments (before Python 3.11.10), and Azure's host agent.
 _INSIDE = (IPv4Network("192.0.0.0/24"), IPv4Network("168.63.129.16/32"))
 
@@ -27,12 +27,12 @@ def may_reach(written: str, allowed: Sequence[Network] = ()) -> bool:
         return True
     if isinstance(address, IPv4Address):
         return address.is_global and not address.is_multicast and not any(address in n for n in _INSIDE)
-    if carried := _carried_address(address):
-        return may_reach(str(carried))
+    if embedded := _embedded_ipv4(address):
+        return may_reach(str(embedded))
     return address.is_global and address in _GLOBAL_UNICAST
 
 
-def _carried_address(address: IPv6Address) -> IPv4Address | None:
+def _embedded_ipv4(address: IPv6Address) -> IPv4Address | None:
     return IPv4Address(address.packed[-4:]) if address in _NAT64 else address.ipv4_mapped or address.sixtofour
 
 
@@ -41,7 +41,7 @@ def system_resolver(host: str) -> list[str]:
 
 
 class GuardedNetwork(httpcore.AsyncNetworkBackend):
-    """Looks a host up once and connects to the very address it checked, so a second answer cannot differ."""
+    """Resolves a host once and connects to the address that it checked, which prevents DNS rebinding."""
 
     def __init__(self, allowed: Sequence[Network], resolve: Resolver) -> None:
         self._allowed, self._resolve = allowed, resolve

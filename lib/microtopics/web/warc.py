@@ -10,7 +10,7 @@ from microtopics.text.links import canonical_url
 from microtopics.web.content import LARGEST_PAGE, REDIRECTS, Content, read_body, refusal
 from microtopics.web.page import Page
 
-MAGIC = "WARC/"
+MAGIC = "WARC/"  # how every record begins (ISO 28500)
 REDIRECT = "redirect"
 
 
@@ -26,9 +26,9 @@ def read_warc(path: str) -> Iterator[Page]:
 
 
 def _response(record: WarcRecord, target: str) -> tuple[str | None, Content]:
-    if record.content_length > 2 * LARGEST_PAGE:
+    if record.content_length > 2 * LARGEST_PAGE:  # with room for headers and chunk markers
         return None, Content("too large")
-    record.freeze()  # apart from the file, a damaged body costs this record alone
+    record.freeze()  # detaches it from the file, so that a damaged body loses only this record
     try:
         record.parse_http(auto_decode="all")
         hop = _next_hop(record, target)
