@@ -109,5 +109,5 @@ class ReportData:
 
     @property
     def rows(self) -> dict[int, int]:
-        """Each topic's place in `topics`."""
+        """Each topic's position in `topics`."""
         return {topic.topic: row for row, topic in enumerate(self.topics)}

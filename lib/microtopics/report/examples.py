@@ -1,4 +1,4 @@
-"""From a sample of a topic's posts: its hashtags, its links, and a few posts that speak for it."""
+"""Chooses a topic's hashtags, links and typical posts from a sample of its posts."""
 
 import re
 from collections import Counter
@@ -9,9 +9,9 @@ from typing import NamedTuple
 from microtopics.report.data import Examples, Link, Post
 from microtopics.report.terms import Term
 
-_HASHTAGS = 12
-_TELLING_WORDS = 15
-_MOST_OVERLAP = 0.5
+_HASHTAGS = 12  # shown on a topic's card; more would crowd it
+_LEADING_WORDS = 15  # those that make a post typical; later ones would add little weight
+_MOST_OVERLAP = 0.5  # a post that shares half its shingles with a chosen one is a near copy
 _LINKS = re.compile(r"https?://\S+")
 _NOT_CONTENT = re.compile(r"^rt\b|@\w+|[\W_]+")
 
@@ -37,7 +37,7 @@ def choose_examples(
     return Examples(
         hashtags=[(hashtag, count / len(sample)) for hashtag, count in hashtags],
         links=links[: 2 * n],  # some will prove to be one page
-        posts=_distinct(_by_typicality(sample, words[:_TELLING_WORDS]), n),
+        posts=_distinct(_by_typicality(sample, words[:_LEADING_WORDS]), n),
         sample=len(sample),
     )
 
@@ -59,34 +59,38 @@ def _commonest(counts: Mapping[str, int], n: int) -> list[tuple[str, int]]:
 
 
 def _by_typicality(sample: Sequence[Sampled], words: Sequence[Term]) -> list[Sampled]:
-    """Probabilities crowd near 1, so they count together with how much a post says of the leading words."""
-    worth = [(term.word.casefold(), 1 / (rank + 4)) for rank, term in enumerate(words)]
+    """Most probabilities are near 1, so posts are also ranked by how many of the leading words they contain."""
+    worth = [
+        (term.word.casefold(), 1 / (rank + 4)) for rank, term in enumerate(words)
+    ]  # the 4 keeps the first from dominating
 
     def typicality(post: Sampled) -> tuple[float, float]:
         text = _LINKS.sub("", post.text).casefold()
-        said = sum(value for word, value in worth if word in text)
-        # Length says more words by chance, and so does a pile of hashtags.
-        padding = len(text.encode()) + 120 + 30 * len(post.hashtags)
-        return post.probability * said / padding**0.5, post.probability
+        covered = sum(value for word, value in worth if word in text)
+        # Long posts and piles of hashtags contain more words by chance. The 120 keeps very short posts from winning.
+        length = len(text.encode()) + 120 + 30 * len(post.hashtags)
+        return post.probability * covered / length**0.5, post.probability
 
     return sorted(sample, key=typicality, reverse=True)
 
 
 def _distinct(posts: Iterable[Sampled], n: int) -> list[Post]:
     chosen: list[Post] = []
-    said: list[set[bytes]] = []
+    covered: list[set[bytes]] = []
     for post in posts:
-        pieces = _pieces(post)
-        if pieces and all(len(pieces & other) < _MOST_OVERLAP * min(len(pieces), len(other)) for other in said):
-            said.append(pieces)
+        shingles = _shingles(post)
+        if shingles and all(
+            len(shingles & other) < _MOST_OVERLAP * min(len(shingles), len(other)) for other in covered
+        ):
+            covered.append(shingles)
             chosen.append(Post(post.text, post.author, post.day, Link(post.urls[0]) if post.urls else None))
             if len(chosen) == n:
                 break
     return chosen
 
 
-def _pieces(post: Sampled) -> set[bytes]:
-    """Runs of six bytes: a short word in English and in Chinese. A post without words is its links."""
+def _shingles(post: Sampled) -> set[bytes]:
+    """Shingles of six bytes, which is a short word in English and in Chinese. A post without words gives its links."""
     letters = _NOT_CONTENT.sub("", _LINKS.sub("", post.text).casefold()).encode()
     if not letters:
         return {url.encode() for url in post.urls}

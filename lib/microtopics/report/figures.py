@@ -20,9 +20,11 @@ _PALETTE = (
 )
 _INK, _MUTED, _LINE, _REST, _SMALL_TOPIC = "#1c2330", "#5d6878", "#e3e6eb", "#c5ccd6", "#66748a"
 _FONT = "Inter, system-ui, sans-serif"
-_DAY = 86_400_000
-TIMELINE_BINS = 180
-_FEWEST_DAYS, _MOST_BARS, _MOST_SIZES, _ROW_HEIGHT = 10, 200, 40, 26
+_DAY = 86_400_000  # in milliseconds, the unit of Plotly's date axes
+TIMELINE_BINS, _MOST_BARS = 180, 200  # with more, a bar would be only a few pixels wide
+_FEWEST_DAYS = 10  # on a time axis; with fewer, two bars would fill the chart
+_MOST_SIZES = 40  # bars in the chart of sizes, which is then about a screen high
+_ROW_HEIGHT = 26  # pixels; it and the unnamed sizes below are matters of layout only
 
 
 def colour(row: int) -> str:
@@ -66,15 +68,15 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
     """Above, all posts by topic. Below, a row for each large topic, scaled to its own peak."""
     series = series.coarsened(TIMELINE_BINS)
     counts = series.counts[: len(_PALETTE)]
-    middles = (counts.cumsum(axis=1) < counts.sum(axis=1, keepdims=True) / 2).sum(axis=1)
-    rows = [row for row in np.argsort(middles, kind="stable").tolist() if counts[row].any()]
+    medians = (counts.cumsum(axis=1) < counts.sum(axis=1, keepdims=True) / 2).sum(axis=1)
+    rows = [row for row in np.argsort(medians, kind="stable").tolist() if counts[row].any()]
     rest, floors = series.counts[len(counts) :].sum(axis=0), counts.cumsum(axis=0) - counts
     traces = []
-    for place, row in enumerate(rows):
+    for rank, row in enumerate(rows):
         posts, look = counts[row], {"name": _label(topics[row]), "meta": row, "marker": _fill(colour(row))}
         heights = np.maximum(0.82 * posts / posts.max(), 0.04).round(3)
         traces.append(_bars(series, posts, posts, floors[row]) | look)
-        traces.append(_bars(series, posts, heights, np.full(len(posts), -place)) | look | {"yaxis": "y2"})
+        traces.append(_bars(series, posts, heights, np.full(len(posts), -rank)) | look | {"yaxis": "y2"})
     if rest.any():
         traces.append(_bars(series, rest, rest, counts.sum(axis=0)) | {"name": "Other topics", "marker": _fill(_REST)})
     height = _timeline_height(len(rows))
@@ -88,7 +90,7 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
         yaxis2=_axis(
             domain=[0, split],
             range=[1 - len(rows), 1],
-            tickvals=[0.35 - place for place in range(len(rows))],
+            tickvals=[0.35 - rank for rank in range(len(rows))],
             tickfont={"color": _INK, "size": 12},
             ticktext=[_label(topics[row], 34) for row in rows],
             minor={"tick0": 0, "dtick": 1, "showgrid": True, "gridcolor": _LINE},
@@ -98,9 +100,9 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
     )
 
 
-def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
+def topic_map(topics: list[Topic], layout: TopicMap) -> Figure:
     """A circle per topic, larger with more posts, and lines between the topics most alike."""
-    shown, (across, up) = topics[: len(placed.places)], placed.places.T.tolist()
+    shown, (across, up) = topics[: len(layout.places)], layout.places.T.tolist()
     widest = np.clip(280 / np.sqrt(len(shown)), 28, 44)
     diameters = [
         round(19 + (widest - 19) * np.sqrt(topic.distinct_posts / max(shown[0].distinct_posts, 1))) for topic in shown
@@ -127,7 +129,7 @@ def topic_map(topics: list[Topic], placed: TopicMap) -> Figure:
     }
     hidden = {"visible": False, "fixedrange": True}
     return _figure(
-        [_lines(placed), words, circles],
+        [_lines(layout), words, circles],
         height=max(_timeline_height(min(len(shown), len(_PALETTE))), 280 + 3 * len(shown)),
         xaxis={**hidden, "range": [-0.1, 1.1]},
         yaxis={**hidden, "range": [-0.14, 1.1]},
@@ -179,16 +181,16 @@ def _fill(shade: str) -> dict[str, Any]:
     return {"color": shade, "line": {"width": 0}}
 
 
-def _lines(placed: TopicMap) -> dict[str, Any]:
+def _lines(layout: TopicMap) -> dict[str, Any]:
     # Only to the nearest, and between mutual neighbours: a broad topic is a neighbour of all.
     pairs = {
         (min(row, other), max(row, other))
-        for row, near in enumerate(placed.neighbours)
+        for row, near in enumerate(layout.neighbours)
         for other in near
-        if other == near[0] or row in placed.neighbours[other]
+        if other == near[0] or row in layout.neighbours[other]
     }
-    ends = [end for pair in sorted(pairs) for end in (*pair, None)]  # None lifts the pen
-    x, y = ([None if end is None else axis[end] for end in ends] for axis in placed.places.T.tolist())
+    ends = [end for pair in sorted(pairs) for end in (*pair, None)]  # None breaks the line
+    x, y = ([None if end is None else axis[end] for end in ends] for axis in layout.places.T.tolist())
     line = {"color": "#d5dae2", "width": 1}
     return {"type": "scatter", "mode": "lines", "x": x, "y": y, "line": line, "hoverinfo": "skip"}
 
@@ -210,13 +212,7 @@ def _figure(traces: list[dict[str, Any]], **layout: Any) -> Figure:
 
 
 def _axis(**more: Any) -> dict[str, Any]:
-    return {
-        "automargin": True,
-        "fixedrange": True,
-        "showgrid": False,
-        "zeroline": False,
-        "gridcolor": _LINE,
-    } | more
+    return {"automargin": True, "fixedrange": True, "showgrid": False, "zeroline": False, "gridcolor": _LINE} | more
 
 
 def _count_axis() -> dict[str, Any]:
@@ -231,7 +227,7 @@ def _count_axis() -> dict[str, Any]:
 
 
 def _time_axis(series: Volume) -> dict[str, Any]:
-    margin = max(0, _FEWEST_DAYS - series.span.days) / 2  # or two bars would fill the chart
+    margin = max(0, _FEWEST_DAYS - series.span.days) / 2
     edges = series.start - series.step / 2 - margin, series.span.last + 1 - series.step / 2 + margin
     axis = _axis(type="date", fixedrange=False, range=[edge * _DAY for edge in edges], showline=True, linecolor=_REST)
     if series.span.days <= _FEWEST_DAYS:  # or the ticks could fall on hours

@@ -1,4 +1,4 @@
-"""Strangers' text, made harmless for the place where it is shown."""
+"""Escapes untrusted text for terminals, spreadsheets, Markdown and links."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ import unicodedata
 # Control characters, and the marks that reverse the direction of the text around them.
 _BEYOND_ASCII = "\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069"
 _CONTROLS = re.compile(f"[\x00-\x1f{_BEYOND_ASCII}]+")
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")  # OWASP's list for CSV injection, with the full-width forms
 # With ":", "." and "@" escaped, renderers make no links of addresses either.
 _MARKDOWN = re.compile(r"[\\`*_{}\[\]()<>#!|~&$@:.]")
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)

@@ -17,7 +17,7 @@ from microtopics.report.terms import FACETS, leading_terms
 
 Format = Literal["csv", "json", "markdown"]
 
-_TERMS_SHOWN, _TERMS_EXPORTED = 8, 10
+_TERMS_SHOWN, _TERMS_EXPORTED = 8, 10  # about a terminal's line, and the usual top ten
 _SIZE_HEADINGS = ("Posts", "Distinct", "Share")
 _COLUMNS = ["topic", "name", "posts", "share", "auxiliary_share", "first_run", "distinct_posts"]
 

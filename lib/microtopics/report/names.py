@@ -10,10 +10,10 @@ import pyarrow as pa
 from microtopics.report.inert import shortened
 from microtopics.report.terms import Term, leading_terms
 
-_CANDIDATES = 12
-_WORDS, _MOST_WORDS = 3, 5
-_LONGEST_WORD = 28
-# A term scores up to this in each facet that has it: less further down, and less if it is rare there.
+_CANDIDATES = 12  # terms per facet; enough for a name once repeats are dropped
+_WORDS, _MOST_WORDS = 3, 5  # three fit a chart's label; more are added only to make a name unique
+_LONGEST_WORD = 28  # so that one long hashtag cannot fill a label
+# The posts' own words name a topic best. Entities weigh little, so that a rare one stays out of the name.
 _FACET_WEIGHTS = {"social": 1.0, "auxiliary": 0.6, "person": 0.15, "organization": 0.15, "location": 0.15}
 _NOT_LETTERS = re.compile(r"[\W_]+")
 
@@ -39,24 +39,24 @@ def by_merit(facets: dict[str, list[Term]]) -> list[Term]:
         for rank, term in enumerate(ranked, 1):
             key = term.word.casefold()
             scores[key] += _FACET_WEIGHTS[facet] * (term.weight / heaviest) ** 0.5 / (rank + 1)
-            terms[key] = term  # entities come last, and know their capitals
+            terms[key] = term  # entities come last, so their capitalisation wins
     return [terms[key] for key in sorted(terms, key=lambda key: (key.startswith("@"), -scores[key]))]
 
 
 def _without_repeats(terms: list[Term]) -> Iterator[str]:
-    """At most one hashtag and one mention, and no word that another already says."""
-    said: list[Term] = []
+    """At most one hashtag and one mention, and no word that contains or is part of an earlier one."""
+    chosen: list[Term] = []
     for term in terms:
         mark = term.word[0]
-        if mark in "#@" and any(other.word[0] == mark for other in said):
+        if mark in "#@" and any(other.word[0] == mark for other in chosen):
             continue
-        if not any(_repeats(term, other) or _repeats(other, term) for other in said):
-            said.append(term)
+        if not any(_repeats(term, other) or _repeats(other, term) for other in chosen):
+            chosen.append(term)
             yield shortened(term.word, _LONGEST_WORD)
 
 
 def _repeats(part: Term, whole: Term) -> bool:
     stem, word, other = (_NOT_LETTERS.sub("", text.casefold()) for text in (part.term, part.word, whole.word))
     # Three Latin letters are inside many words by chance; two Chinese ones are not.
-    is_telling = len(stem.encode()) > 3
-    return word == other or (is_telling and (stem in other or word in other))
+    is_long = len(stem.encode()) > 3
+    return word == other or (is_long and (stem in other or word in other))

@@ -18,7 +18,7 @@ from microtopics.report.data import Link, Post, ReportData, Topic
 from microtopics.report.terms import FACETS
 from microtopics.report.volume import as_date
 
-_LONGEST_WORD = 60
+_LONGEST_WORD = 60  # characters, as in the tokenizer; it also bounds entities and hashtags
 _ENTITY = re.compile(r"&#?\w+;")
 
 

@@ -1,12 +1,12 @@
-"""Places on a plane for topics, so that alike ones are neighbours."""
+"""Lays topics out on a plane, so that similar ones are neighbours."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-FEWEST_TOPICS, MOST_TOPICS = 3, 150
-_NEIGHBOURS, _LEAST_SIMILARITY = 3, 0.05
-_STEPS = 250
+FEWEST_TOPICS, MOST_TOPICS = 3, 150  # two points show nothing, and more than 150 circles overlap
+_NEIGHBOURS, _LEAST_SIMILARITY = 3, 0.05  # more lines, or lines between unrelated topics, clutter the map
+_STEPS = 250  # of gradient descent; few, since there are so few points
 
 
 class TopicMap(NamedTuple):
@@ -25,22 +25,25 @@ def map_topics(similarity: np.ndarray) -> TopicMap:
 def _embedded(similarity: np.ndarray) -> np.ndarray:
     """Exact t-SNE. Importing scikit-learn's would take longer than the whole page."""
     count = len(similarity)
-    wanted = similarity**2 + 1e-4 * (1 - np.eye(count))
-    wanted /= wanted.sum(axis=1, keepdims=True)
-    wanted = (wanted + wanted.T) / (2 * count)
+    # Squaring favours near neighbours, and the floor keeps an isolated topic from drifting away.
+    affinity = similarity**2 + 1e-4 * (1 - np.eye(count))
+    affinity /= affinity.sum(axis=1, keepdims=True)
+    affinity = (affinity + affinity.T) / (2 * count)
     places, velocity = np.random.default_rng(0).normal(0, 0.01, (count, 2)), np.zeros((count, 2))
     for step in range(_STEPS):
-        closeness = 1 / (1 + _squared_distances(places))
-        exaggeration = 3 if step < _STEPS // 3 else 1
-        pull = (exaggeration * wanted - closeness / closeness.sum()) * closeness
-        velocity = 0.8 * velocity - count / 8 * (pull.sum(axis=1, keepdims=True) * places - pull @ places)
+        kernel = 1 / (1 + _squared_distances(places))
+        exaggeration = 3 if step < _STEPS // 3 else 1  # early exaggeration lets groups form first
+        pull = (exaggeration * affinity - kernel / kernel.sum()) * kernel
+        velocity = 0.8 * velocity - count / 8 * (
+            pull.sum(axis=1, keepdims=True) * places - pull @ places
+        )  # t-SNE's momentum
         places = places + velocity
     return places
 
 
 def _spread(places: np.ndarray) -> np.ndarray:
     """Fill the unit square, and push apart the topics that would hide each other."""
-    room = min(0.22, 0.8 / np.sqrt(len(places)))
+    room = min(0.22, 0.8 / np.sqrt(len(places)))  # the distance wanted between circles
     for _ in range(_STEPS // 2):
         places = _in_unit_square(places)
         push = np.maximum(room / np.sqrt(_squared_distances(places) + 1e-12) - 1, 0) / 4
@@ -53,7 +56,7 @@ def _in_unit_square(places: np.ndarray) -> np.ndarray:
 
 
 def _squared_distances(places: np.ndarray) -> np.ndarray:
-    """Infinite from a place to itself."""
+    """N x N, with infinity on the diagonal."""
     across, up = places.T
     distances = np.subtract.outer(across, across) ** 2 + np.subtract.outer(up, up) ** 2
     np.fill_diagonal(distances, np.inf)

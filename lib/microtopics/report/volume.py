@@ -5,12 +5,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-RECENT_DAYS, EARLIER_WINDOWS = 7, 4
+RECENT_DAYS, EARLIER_WINDOWS = 7, 4  # a week against the four before it, so that weekdays even out
 
 _EPOCH = date(1970, 1, 1)
-_STRAY_SHARE, _NEAR_DAYS = 0.005, 30
+_STRAY_SHARE, _NEAR_DAYS = 0.005, 30  # only days in these tails can be outliers, and none within a month of the rest
+# A rise must be large enough to matter, and 3 standard deviations, since among many topics some rise by chance.
 _FEWEST_POSTS, _LEAST_FACTOR, _LEAST_DEVIATIONS = 10, 1.5, 3
-_NEW_SHARE = 0.8
+_NEW_SHARE = 0.8  # of a new topic's posts are recent; below 1, since a few old posts get any topic
 
 
 class Span(NamedTuple):
@@ -85,13 +86,13 @@ def find_trends(daily: Volume, sizes: np.ndarray) -> Trends | None:
 
     `daily` has a bin for each of the last days; `sizes` holds each series' posts on all days.
     """
-    days = min(RECENT_DAYS, max(1, daily.span.days // 4))
+    days = min(RECENT_DAYS, max(1, daily.span.days // 4))  # a short corpus keeps most of its days to compare with
     earlier_counts = daily.counts[:, -days * (1 + EARLIER_WINDOWS) : -days]
     if not earlier_counts.shape[1]:
         return None
     recent, earlier = daily.counts[:, -days:].sum(axis=1), earlier_counts.sum(axis=1)
     share, earlier_share = recent / max(recent.sum(), 1), earlier / max(earlier.sum(), 1)
-    # A test of two proportions. Among many topics, some rise by chance.
+    # The two-proportion z-test.
     pooled = (recent + earlier) / max(recent.sum() + earlier.sum(), 1)
     variance = pooled * (1 - pooled) * (1 / max(recent.sum(), 1) + 1 / max(earlier.sum(), 1))
     deviations = (share - earlier_share) / np.sqrt(np.maximum(variance, 1e-12))
