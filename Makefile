@@ -38,7 +38,6 @@ EXTRAS_benchmark := local,dev,benchmark
 
 $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python -c constraints.txt -e ".[$(EXTRAS_$*)]"
-	$(BIN)/python -c "import sys; from microtopics.engine.spark import java_problem; sys.exit(java_problem())"
 	touch $@
 
 $(BIN)/uv:

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -5,15 +6,41 @@ import pytest
 from hypothesis import settings
 
 import microtopics as mt
+from microtopics.engine.choice import start_session
+from microtopics.engine.spark import active_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+IS_EMBEDDED = os.environ.get("MICROTOPICS_TEST_ENGINE") != "spark"
+
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    warehouse = tmp_path_factory.mktemp("warehouse")
-    return mt.get_spark({"spark.sql.warehouse.dir": str(warehouse), "spark.sql.session.timeZone": "UTC"}, brief=True)
+def start_spark(tmp_path_factory):
+    options = {
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+        "spark.sql.session.timeZone": "UTC",
+    }
+    return lambda: mt.get_spark(options, brief=True)
+
+
+@pytest.fixture(scope="session")
+def spark(start_spark):
+    """The embedded engine, or with MICROTOPICS_TEST_ENGINE=spark, Apache Spark."""
+    return start_session("embedded", {}, is_local=True, size=0) if IS_EMBEDDED else start_spark()
+
+
+@pytest.fixture
+def apache_spark(spark, start_spark):
+    """For a test that needs the JVM. The embedded engine can build no query until that test has ended."""
+    return start_spark()
+
+
+@pytest.fixture(autouse=True)
+def _stop_apache_spark():
+    yield
+    if IS_EMBEDDED and (session := active_session()):
+        session.stop()
 
 
 @pytest.fixture(scope="session")

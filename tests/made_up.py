@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from microtopics import schemas
+from microtopics.engine.frames import hold_in_memory
 from microtopics.enrichment.analysis import analyse_posts
 from microtopics.text.settings import TextSettings
 
@@ -20,4 +21,4 @@ def frame(spark, schema, rows):
 
 def analysed(spark, rows, timezone="UTC"):
     numbered = [{"id": f"{number:05}", **row} for number, row in enumerate(rows)]
-    return analyse_posts(frame(spark, schemas.READ_POSTS, numbered), TextSettings(), timezone).localCheckpoint()
+    return hold_in_memory(analyse_posts(frame(spark, schemas.READ_POSTS, numbered), TextSettings(), timezone))

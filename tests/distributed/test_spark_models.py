@@ -86,14 +86,14 @@ def test_a_large_model_travels_in_files_that_training_removes(spark, model, tmp_
     assert list(tmp_path.iterdir()) == []
     from_file = label_posts(model, posts, exchange=str(tmp_path))
     assert len(list(tmp_path.iterdir())) == 1
-    assert_df_equality(from_file, label_posts(model, posts), ignore_row_order=True)
+    assert_df_equality(from_file.orderBy("id"), label_posts(model, posts).orderBy("id"))
 
 
 def test_every_post_has_one_row_with_its_id_intact(spark, model):
     odd = [post(str(2**53 + 1)), post(str(2**63 - 1), page_terms=["t2page0"]), post("nulls", terms=[None, "t0w0"])]
     labels = label_posts(model, enriched(spark, ROWS + odd).repartition(3), vectors=True)
     assert labels.drop("vector").schema == schemas.POST_TOPICS
-    assert_df_equality(labels, frame(spark, labels.schema, label(model, ROWS + odd)), ignore_row_order=True)
+    assert_df_equality(labels.orderBy("id"), frame(spark, labels.schema, label(model, ROWS + odd)).orderBy("id"))
 
 
 def test_a_thread_of_a_hundred_thousand_replies_takes_its_topic(spark, model):

@@ -31,7 +31,7 @@ def posts(spark):
         rows.append({"text": text, "created_at": at(chance.uniform(0, 120)) if chance.random() < 0.95 else None})
     rows += [{"text": "bax bax dex #fast", "created_at": at(day)} for day in (3, 3, 4, 200)]
     posts = analysed(spark, rows)
-    return mark_repeats(posts, first_copies(posts)).localCheckpoint()
+    return hold_in_memory(mark_repeats(posts, first_copies(posts)))
 
 
 def reference(posts, timed=True):

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from microtopics.threads.block import HOUR
 
@@ -48,6 +49,7 @@ def as_table():
 @pytest.fixture(scope="session")
 def as_posts(spark, as_table):
     def make(rows):
-        return spark.createDataFrame(as_table(rows)).selectExpr("*", "timestamp_seconds(seconds) AS created_at")
+        posts = spark.createDataFrame(as_table(rows), from_arrow_schema(FIELDS))
+        return posts.selectExpr("*", "timestamp_seconds(seconds) AS created_at")
 
     return make

@@ -23,7 +23,7 @@ def test_one_thread_is_cleaned_against_the_corpus_as_it_is_with_the_rest(planted
     foreign = {"id": "foreign", "thread_id": "0-0", "parent_id": "0-0", "terms": ["t1w1", "t1w2", "t1w3"]}
     rows = [*planted(posts=20), foreign]
     posts = as_posts(rows)
-    cleaned = clean_threads(posts.repartition(3), ThreadSettings(), hold_in_memory).localCheckpoint()
+    cleaned = hold_in_memory(clean_threads(posts.repartition(3), ThreadSettings(), hold_in_memory))
     assert cleaned.schema == schemas.THREAD_POSTS
     assert cleaned.count() == len(rows)
     assert [row.id for row in cleaned.where("NOT kept").collect()] == ["foreign"]

@@ -12,6 +12,7 @@ import pyarrow.parquet
 from pyspark.sql import DataFrame
 
 from microtopics import files
+from microtopics.engine.paths import address
 from microtopics.errors import UserError
 from microtopics.ingest.inventory import expand
 from microtopics.report.inert import spreadsheet_cell
@@ -34,8 +35,8 @@ def write_file(rows: DataFrame, target: str) -> None:
     beside = f"{target if '://' in target else path}.{uuid.uuid4().hex}.parts"
     parts = files.locate(beside)[1]
     try:
-        rows.write.parquet(beside)
-        dataset = pyarrow.dataset.dataset(parts, filesystem=system)
+        rows.write.parquet(f"{address(rows.sparkSession, beside)}/rows")
+        dataset = pyarrow.dataset.dataset(f"{parts}/rows", filesystem=system)
         is_csv = target.lower().endswith(".csv")
         shaped = _as_cells if is_csv else lambda table: table
         writer = pyarrow.csv.CSVWriter if is_csv else pyarrow.parquet.ParquetWriter

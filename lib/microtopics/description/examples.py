@@ -97,24 +97,22 @@ def _pages(read: Read, urls: set[str]) -> dict[str, Link]:
 
 def gather_threads(read: Read) -> Threads:
     """A few threads of a readable size, by preference ones that lost some replies and kept more."""
-    threads = read("thread_posts").rollup("thread_id")
-    sizes = threads.agg(F.expr("count(*) AS posts"), F.expr("count_if(NOT kept) AS dropped"))
-    merit = (
-        "thread_id IS NOT NULL",
-        "dropped = 0",
-        "2 * dropped >= posts",
-        f"abs(posts - {_THREAD_SIZE})",
-        "xxhash64(thread_id)",
-    )
-    rows = sizes.orderBy(*map(F.expr, merit)).limit(_THREADS + 1).collect()
-    if len(rows) < 2:
+    threads, counts = read("thread_posts"), [F.expr("count(*) AS posts"), F.expr("count_if(NOT kept) AS dropped")]
+    merit = {
+        "lost_none": F.expr("dropped = 0"),
+        "lost_most": F.expr("2 * dropped >= posts"),
+        "distance": F.expr(f"greatest(posts - {_THREAD_SIZE}, {_THREAD_SIZE} - posts)"),
+        "lot": F.xxhash64("thread_id"),
+    }
+    best = threads.groupBy("thread_id").agg(*counts).withColumns(merit).orderBy(*merit).limit(_THREADS)
+    chosen, [total] = at_once([best.collect, threads.agg(*counts).collect])
+    if not chosen:
         return Threads()
-    total, *chosen = rows
     ids = [row.thread_id for row in chosen]
     heads = read("post_topics").where(F.col("id").isin(ids)).select("id", "topic")
     members, topics = at_once([_members(read, ids).collect, heads.collect])
     examples = []
-    for thread_id, posts, dropped in chosen:
+    for thread_id, posts, dropped, *_ in chosen:
         own = sorted((row for row in members if row.thread_id == thread_id), key=lambda row: row.position)
         head, *replies = (Reply(Post(row.text, row.author, row.day), row.kept) for row in own)
         examples.append(Thread(dict(topics).get(thread_id), posts, dropped, head.post, replies))

@@ -2,9 +2,7 @@
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
 
-from microtopics.engine.frames import parallelism
 from microtopics.meaning.space import Space
 
 _SEPARATOR = "\x1f"  # terms travel joined by this, which Spark sends to Python much faster than a list
@@ -45,9 +43,3 @@ def received(posts: pa.Table, space: Space | None) -> pa.Table:
         return posts
     vectors = space.vectors(posts)
     return posts.append_column("meaning", pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]))
-
-
-def side_by_side(posts: DataFrame, spread_by: str, *order: str) -> DataFrame:
-    """Bring the posts of each `document` together."""
-    partitions = parallelism(posts.sparkSession)
-    return posts.repartition(partitions, spread_by).sortWithinPartitions(*order, "document")

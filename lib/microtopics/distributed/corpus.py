@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.distributed.batches import DOCUMENT, joined, own_columns, received, side_by_side
-from microtopics.engine.frames import Hold, parallelism
+from microtopics.distributed.batches import DOCUMENT, joined, own_columns, received
+from microtopics.engine.frames import Hold, parallelism, side_by_side
 from microtopics.engine.shipping import ship
 from microtopics.groups import whole_groups
 from microtopics.meaning.space import Space
@@ -63,7 +63,7 @@ class SparkCorpus:
             f"xxhash64(coalesce({document}, id)) AS spread",
             f"CAST(pmod(xxhash64(coalesce({document}, id), {settings.seed}L), {self.batches}) AS INT) AS batch",
         )
-        self._blocks = hold(side_by_side(rows, "spread", "batch").mapInArrow(packed, _BLOCKS))
+        self._blocks = hold(side_by_side(rows, "spread", "batch", "document").mapInArrow(packed, _BLOCKS))
         self._exchange = exchange
         # A caller may fit several models on one corpus.
         self.survey, self._whole = cache(self._survey), cache(lambda: _collected(self._blocks))

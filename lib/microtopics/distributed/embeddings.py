@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 
-from microtopics.engine.frames import parallelism
+from microtopics.engine.frames import side_by_side
 from microtopics.engine.shipping import ship_file
 from microtopics.meaning.encoder import Encoder
 from microtopics.meaning.space import packed
@@ -19,8 +19,7 @@ _EMBEDDED = "id string, embedding binary"
 
 def embed_texts(texts: DataFrame, encoder: Path) -> DataFrame:
     """`id` and `embedding`, from `id` and `text`."""
-    spark = texts.sparkSession
-    locate = ship_file(spark, encoder)
+    locate = ship_file(texts.sparkSession, encoder)
 
     def embed(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in filter(len, batches):
@@ -29,8 +28,7 @@ def embed_texts(texts: DataFrame, encoder: Path) -> DataFrame:
             yield pa.record_batch({"id": batch["id"], "embedding": embeddings.take(distinct.indices)})
 
     # Side by side, the copies of a text are embedded once.
-    together = texts.select("id", "text").repartition(parallelism(spark), "text").sortWithinPartitions("text")
-    return together.mapInArrow(embed, _EMBEDDED)
+    return side_by_side(texts.select("id", "text"), "text").mapInArrow(embed, _EMBEDDED)
 
 
 def pack_vectors(posts: DataFrame) -> DataFrame:

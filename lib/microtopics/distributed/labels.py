@@ -7,7 +7,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
-from microtopics.distributed.batches import THREAD, own_columns, received, side_by_side
+from microtopics.distributed.batches import THREAD, own_columns, received
+from microtopics.engine.frames import side_by_side
 from microtopics.engine.shipping import ship
 from microtopics.groups import whole_groups
 from microtopics.model.labels import Labeller

@@ -104,7 +104,8 @@ def _readings(posts: DataFrame) -> DataFrame:
 
 def _census(posts: DataFrame) -> Row:
     widths = "min(size(vector)) FILTER (WHERE vector IS NOT NULL) AS narrowest", "max(size(vector)) AS widest"
-    counts = "count(*) AS posts", "count(vector) AS vectors", "approx_count_distinct(text, 0.01) AS texts"
+    # Counted exactly, since this decides the samples, and each engine would estimate in its own way.
+    counts = "count(*) AS posts", "count(vector) AS vectors", "count(DISTINCT xxhash64(text)) AS texts"
     return posts.selectExpr(*counts, *widths).collect()[0]
 
 

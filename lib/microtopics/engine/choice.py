@@ -1,16 +1,58 @@
 """Which engine does the work."""
 
+import os
 from collections.abc import Mapping
+from importlib.util import find_spec
 
 from pyspark.sql import SparkSession
 
-from microtopics.engine.spark import get_spark
+from microtopics.engine.spark import active_session, get_spark
+from microtopics.errors import UserError
+
+# The variables by which a launcher tells its program that Spark is there.
+_LAUNCHERS = {
+    "PYSPARK_GATEWAY_PORT": "spark-submit",
+    "DATABRICKS_RUNTIME_VERSION": "Databricks",
+    "SPARK_REMOTE": "SPARK_REMOTE",
+}
 
 
 def start_session(engine: str, options: Mapping[str, str], is_local: bool, size: int) -> SparkSession:
-    """`engine` is the setting, and `options` are Spark's. The work reads about `size` bytes."""
-    return get_spark({f"spark.{key.removeprefix('spark.')}": value for key, value in options.items()}, size < 4_000_000)
+    """`engine` is the setting, and `options` are Spark's. The work reads about `size` bytes.
+
+    Ask again for each piece of work, which is cheap. Once Apache Spark runs in the process, PySpark builds its
+    columns for that, and the embedded session can compute only the frames that it already has.
+    """
+    obstacle = _obstacle(options, is_local)
+    if engine == "embedded" and obstacle:
+        raise UserError(f"The embedded engine cannot be used: {obstacle}. Leave --engine out, or give --engine spark.")
+    if engine == "spark" or obstacle:
+        named = {f"spark.{key.removeprefix('spark.')}": value for key, value in options.items()}
+        return get_spark(named, size < 4_000_000)
+    from microtopics.engine.embedded import embedded_session
+
+    return embedded_session()
 
 
 def engine_name(spark: SparkSession) -> str:
-    return "spark"
+    return "embedded" if is_embedded(spark) else "spark"
+
+
+def is_embedded(spark: SparkSession) -> bool:
+    return hasattr(spark, "embedded_folder")
+
+
+def _obstacle(options: Mapping[str, str], is_local: bool) -> str | None:
+    """Why the embedded engine cannot do this work, if it cannot."""
+    if not is_local:
+        return "it works only on local files, and not on a URI or a catalog's table"
+    if options:
+        return f"the setting {next(iter(options))} is for Apache Spark"
+    for variable, launcher in _LAUNCHERS.items():
+        if variable in os.environ:
+            return f"{launcher} provides Apache Spark"
+    if active_session():
+        return "this process already has an Apache Spark session"
+    if not find_spec("pysail"):
+        return "it is not installed (pip install 'microtopics[local]')"
+    return None

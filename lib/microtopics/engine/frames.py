@@ -7,7 +7,8 @@ from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 
-from microtopics import files
+from microtopics.engine.choice import is_embedded
+from microtopics.engine.paths import address, read_parquet
 
 Hold = Callable[[DataFrame], DataFrame]
 """Computes a DataFrame once, for several uses. A store holds it in files, which serverless compute allows."""
@@ -18,20 +19,40 @@ _JOBS_AT_ONCE = 4
 _BOUNDED_BUFFERS = {"parquet.page.size.row.check.min": "1", "parquet.block.size": str(32 << 20)}
 # It then waits as many rows as the first ones allow, so after one small block it would gather gigabytes of large ones.
 _EVERY_ROW = {"parquet.page.size.row.check.max": "1"}
+# Sail buffers a row group whole, and no two tasks share one. A held file is read soon, so it is packed lightly.
+_SAIL_FILES = {"max_row_group_size": "65536", "compression": "snappy"}
+_SAIL_BLOBS = {"max_row_group_size": "1"}
 
 
 def hold_in(folder: str, frame: DataFrame) -> DataFrame:
     """Compute once, into files: they outlive an executor, and serverless compute has no cache."""
-    path = f"{folder}/{uuid.uuid4().hex}"
-    has_blobs = any(kind == "binary" for _, kind in frame.dtypes)
-    frame.write.options(**_BOUNDED_BUFFERS, **(_EVERY_ROW if has_blobs else {})).parquet(path)
-    return frame.sparkSession.read.schema(frame.schema).parquet(files.literal(path))
+    spark, name = frame.sparkSession, uuid.uuid4().hex
+    has_blobs = ("content", "binary") in frame.dtypes  # a packed block; an embedding is small
+    if is_embedded(spark):
+        options = _SAIL_FILES | (_SAIL_BLOBS if has_blobs else {})
+    else:
+        options = _BOUNDED_BUFFERS | (_EVERY_ROW if has_blobs else {})
+    frame.write.options(**options).parquet(f"{address(spark, folder)}/{name}")
+    return read_parquet(spark, frame.schema, folder, [name])
 
 
 def hold_in_memory(frame: DataFrame) -> DataFrame:
     """The hold for work without a store. It cuts the plan's lineage, which iterative jobs need."""
+    if is_embedded(frame.sparkSession):
+        return hold_in(frame.sparkSession.embedded_folder, frame)  # type: ignore[attr-defined]
     # With columns of its own: Spark cannot join a checkpoint to a frame that shares them.
     return frame.toDF(*frame.columns).localCheckpoint()
+
+
+def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
+    """For `mapInArrow`: rows with one `spread_by` meet in a task, and follow each other if `order` is equal too."""
+    if not is_embedded(rows.sparkSession):
+        spread = rows.repartition(parallelism(rows.sparkSession), spread_by)
+        return spread.sortWithinPartitions(*order or [spread_by])
+    # Sail drops a sort that only a Python function needs. It keeps the sort of a window whose result is used.
+    keys = ", ".join(dict.fromkeys([*order[:-1], spread_by]))
+    place = f"row_number() OVER (PARTITION BY {keys} ORDER BY {order[-1] if order else spread_by}) AS _place"
+    return rows.selectExpr("*", place).where("_place > 0").drop("_place")
 
 
 def at_once(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:

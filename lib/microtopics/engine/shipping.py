@@ -13,6 +13,7 @@ from pyspark import SparkFiles
 from pyspark.sql import SparkSession
 
 from microtopics import files
+from microtopics.engine.choice import is_embedded
 
 _LARGEST_IN_CLOSURE = 4_000_000
 
@@ -45,7 +46,8 @@ def ship(matrix: np.ndarray, exchange: str | None) -> Parcel:
 def ship_file(spark: SparkSession, file: Path) -> Callable[[], str]:
     """Gives a function by which a task finds the file. Its name must tell it from any other."""
     # In local mode the driver and running tasks would copy it to one place at once, and Spark then fails.
-    if hasattr(spark, "_sc") and re.fullmatch(r"local(\[.*\])?", spark.sparkContext.master or ""):
+    is_local = hasattr(spark, "_sc") and re.fullmatch(r"local(\[.*\])?", spark.sparkContext.master or "")
+    if is_local or is_embedded(spark):
         return partial(str, file)
     spark.addArtifacts(str(file), file=True)
     return partial(SparkFiles.get, file.name)

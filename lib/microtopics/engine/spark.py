@@ -15,6 +15,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
+from microtopics.engine import machine
 from microtopics.errors import UserError
 
 OLDEST_JAVA = 17
@@ -59,13 +60,19 @@ def get_spark(options: Mapping[str, str] | None = None, brief: bool = False) -> 
     `brief` says that the work is small: a new session then skips the compiling and planning that would cost more
     than they win.
     """
-    with suppress(PySparkRuntimeError):
-        return SparkSession.active()
+    if active := active_session():
+        return active
     if "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         return SparkSession.builder.getOrCreate()
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _submitted_session(options or {}, brief)
     return _local_session({**local_options(brief), **(options or {})})
+
+
+def active_session() -> SparkSession | None:
+    with suppress(PySparkRuntimeError):
+        return SparkSession.active()
+    return None
 
 
 def _local_session(options: Mapping[str, str]) -> SparkSession:
@@ -81,7 +88,7 @@ def _local_session(options: Mapping[str, str]) -> SparkSession:
             log.seek(0)
             lines = [line for line in log.read().decode(errors="replace").splitlines() if line[:1].strip()]
             raise UserError(
-                java_problem()
+                _java_problem()
                 or f"Spark did not start: {lines[-1] if lines else 'it printed nothing'}\n"
                 "Its first start downloads Delta Lake from Maven Central. Behind a mirror, add "
                 "--set spark.jars.repositories=URL"
@@ -101,7 +108,7 @@ def delta_package() -> str:
 
 
 def local_options(brief: bool = False) -> dict[str, str]:
-    cores = _cores()
+    cores = machine.cores()
     return {
         **DELTA,
         **_single_machine_options(cores),
@@ -127,10 +134,6 @@ def local_options(brief: bool = False) -> dict[str, str]:
     }
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _single_machine_options(cores: int) -> dict[str, str]:
     return {
         "spark.sql.shuffle.partitions": str(cores),
@@ -148,7 +151,7 @@ def _submitted_session(options: Mapping[str, str], brief: bool) -> SparkSession:
     defaults = {**DELTA, "spark.log.level": "ERROR", **(_WITHOUT_PLANNING if brief else {})}
     if re.fullmatch(r"local(\[.*\])?", master := conf.get("spark.master") or ""):
         threads = re.search(r"\d+", master)
-        defaults |= _single_machine_options(int(threads[0]) if threads else _cores())
+        defaults |= _single_machine_options(int(threads[0]) if threads else machine.cores())
         os.environ["PYSPARK_PYTHON"] = sys.executable
         if all(file.endswith(".jar") for file in (conf.get("spark.submit.pyFiles") or "").split(",")):
             defaults |= _WORKER_DAEMON
@@ -169,7 +172,7 @@ def _has_delta_on_class_path(spark: SparkSession) -> bool:
     return loader.getResource("io/delta/sql/DeltaSparkSessionExtension.class") is not None
 
 
-def java_problem() -> str | None:
+def _java_problem() -> str | None:
     remedy = f"install Java {OLDEST_JAVA} or 21, or point JAVA_HOME at it."
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)

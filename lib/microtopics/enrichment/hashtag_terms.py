@@ -30,6 +30,15 @@ _CHATTER = schemas.struct(
 )
 # Counts are text too: in a cell they are null beside every use, and Spark takes quadratic time over null arrays.
 _FREQUENCIES = schemas.struct(day=schemas.INT, terms=schemas.STRING, counts=schemas.STRING)
+_CELL = schemas.struct(
+    _FREQUENCIES,
+    block=schemas.LONG,
+    bucket=schemas.LONG,
+    hashtag=schemas.STRING,
+    sigma=schemas.DOUBLE,
+    reach=schemas.LONG,
+    wanted=schemas.BOOLEAN,
+)
 
 
 def hashtag_uses(
@@ -88,11 +97,10 @@ def hashtag_chatter(uses: DataFrame, hashtag_count: int, top: int, hold: Hold) -
         in_cells(uses.select("hashtag", "day", "terms"), F.lit(0), large_bucket), count, _FREQUENCIES
     )
     every_bucket = F.explode(F.sequence(F.lit(0).cast("long"), F.col("buckets") - 1))
-    rows = (
-        in_cells(uses, F.col("reach"), own_bucket)
-        .withColumn("wanted", F.col("wanted") & (F.col("block") == _block(F.col("day"))))
-        .unionByName(in_cells(frequencies, F.lit(LONGEST_REACH), every_bucket), allowMissingColumns=True)
-    )
+    is_own_block = F.col("block") == _block(F.col("day"))
+    own = in_cells(uses, F.col("reach"), own_bucket).withColumn("wanted", F.col("wanted") & is_own_block)
+    everyones = in_cells(frequencies, F.lit(LONGEST_REACH), every_bucket)
+    rows = schemas.conform(own, _CELL).union(schemas.conform(everyones, _CELL))
     return _per_cell(rows, score, _CHATTER).withColumn("day", _date(F.col("day")))
 
 
@@ -110,7 +118,7 @@ def ranked_terms(chatter: DataFrame) -> DataFrame:
 
 def packed_terms(ranked: DataFrame, *keys: str) -> DataFrame:
     """One row per key from a table with `rank` and `term`, with a space between its `terms`."""
-    in_order = F.sort_array(F.collect_list(F.struct("rank", "term")))["term"]
+    in_order = F.expr("transform(sort_array(collect_list(struct(rank, term))), ranked -> ranked.term)")
     return ranked.groupBy(*keys).agg(F.array_join(in_order, " ").alias("terms"))
 
 

@@ -9,7 +9,7 @@ from numba import njit, types
 from numba.extending import intrinsic
 from scipy import sparse
 
-compiled = njit(cache=True, fastmath=True, error_model="numpy")
+compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 F = np.float32
 NEGLIGIBLE = F(1e-3)  # a smaller share of a term is not counted, which keeps statistics sparse
 

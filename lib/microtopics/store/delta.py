@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -19,11 +18,12 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
     from pyspark.sql.types import StructType
 
+    from microtopics.engine.delta import Table
+
 # A run publishes only with these. Any other commit, such as OPTIMIZE or a user's UPDATE, is accepted as it is.
 _RUN_OPERATIONS = re.compile(r"WRITE|MERGE|.*TABLE AS SELECT")
 # What other readers of the tables, such as the deltalake package, may not support.
 _PLAIN_FEATURES = {"delta.enableDeletionVectors": "false"}
-_ROWS_PER_FILE = 500_000  # a refresh rewrites each file in which it changes a row
 
 # Delta's log keeps the least and greatest value of an indexed column, and must never keep a post's words.
 _INDEXED_COLUMNS = {
@@ -89,11 +89,15 @@ class Tables:
 
     def read(self, name: str, version: int | None = None) -> "DataFrame":
         reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
-        return reader.table(self._sql_name(name)) if self.in_catalog else reader.format("delta").load(self._path(name))
+        if self.in_catalog:
+            return reader.table(self._sql_name(name))
+        return reader.format("delta").load(self._address(name))
 
     def scan(self, name: str, version: int | None, schema: "StructType") -> "DataFrame":
         """`read`, for a run's many queries: Delta starts each with a job of its own, to find the table's files."""
         from pyspark.sql.types import StructType
+
+        from microtopics.engine.paths import read_parquet
 
         table = self._local(name, version) if self.is_local else None
         if table is None or table.protocol().min_reader_version > 1 or table.metadata().partition_columns:
@@ -101,7 +105,7 @@ class Tables:
         paths = [unquote(path) for path in pa.table(table.get_add_actions())["path"].to_pylist()]
         present = {field.name for field in table.schema().fields}
         schema = StructType([field for field in schema if field.name in present])
-        return self.spark.read.schema(schema).parquet(*(files.literal(f"{self._path(name)}/{path}") for path in paths))
+        return read_parquet(self.spark, schema, self._path(name), paths)
 
     def collect(self, name: str, version: int | None = None) -> pa.Table:
         """A small table, whole."""
@@ -132,14 +136,16 @@ class Tables:
         return settled
 
     def write(self, name: str, rows: "DataFrame", mode: str) -> None:
+        from microtopics.engine import delta
+
         indexed = ",".join(column for column in rows.columns if column in _INDEXED_COLUMNS) or rows.columns[0]
-        writer = rows.write.format("delta").mode(mode).options(**_PLAIN_FEATURES)
-        writer = writer.option("delta.dataSkippingStatsColumns", indexed).option("maxRecordsPerFile", _ROWS_PER_FILE)
+        writer = delta.writer(rows).mode(mode).options(**_PLAIN_FEATURES)
+        writer = writer.option("delta.dataSkippingStatsColumns", indexed)
         writer = writer.option("mergeSchema", "true")  # an older store's table gains today's columns
         if self.in_catalog:
             writer.saveAsTable(self._sql_name(name))
         else:
-            writer.save(self._path(name))
+            writer.save(self._address(name))
 
     def exchange_rows(self, name: str, stale: "DataFrame", rows: "DataFrame", within: str | None) -> None:
         """In one commit, delete the rows that match one of `stale`, and add `rows`."""
@@ -161,24 +167,22 @@ class Tables:
         ).collect()
 
     def restore_settled(self, name: str, recorded: int) -> None:
+        from microtopics.engine import delta
+
         settled = self.settled_version(name, recorded)
         if settled != self.version(name):
-            self.spark.sql(f"RESTORE TABLE {self._sql_name(name)} TO VERSION AS OF {settled}").collect()
+            delta.restore(self.spark, self._table(name), settled)
 
     def compact(self, name: str) -> None:
-        self.spark.sql(f"OPTIMIZE {self._sql_name(name)}").collect()
+        from microtopics.engine import delta
+
+        delta.compact(self.spark, self._table(name))
 
     def erase_history(self, names: Sequence[str]) -> None:
         """Delete every data file that the tables' latest versions do not need."""
-        from microtopics.engine.frames import at_once
+        from microtopics.engine import delta
 
-        guard = "spark.databricks.delta.retentionDurationCheck.enabled"
-        before = self.spark.conf.get(guard, "true") or "true"
-        self.spark.conf.set(guard, "false")
-        try:
-            at_once(partial(self.spark.sql, f"VACUUM {self._sql_name(name)} RETAIN 0 HOURS") for name in names)
-        finally:
-            self.spark.conf.set(guard, before)
+        delta.vacuum(self.spark, [self._table(name) for name in names])
 
     def _history(self, name: str, limit: int) -> Sequence[Any]:
         if self.is_local:
@@ -193,8 +197,18 @@ class Tables:
     def _path(self, name: str) -> str:
         return f"{self.location}/tables/{name}"
 
+    def _address(self, name: str) -> str:
+        from microtopics.engine.paths import address
+
+        return address(self.spark, self._path(name))
+
+    def _table(self, name: str) -> "Table":
+        from microtopics.engine.delta import Table
+
+        return Table(self._sql_name(name), self._path(name))
+
     def _sql_name(self, name: str) -> str:
-        parts = [*self.location.split("."), name] if self.in_catalog else ["delta", self._path(name)]
+        parts = [*self.location.split("."), name] if self.in_catalog else ["delta", self._address(name)]
         return ".".join(_quoted(part) for part in parts)
 
 
@@ -202,12 +216,14 @@ def source_version(spark: "SparkSession", name: str) -> str | None:
     """What tells one state of a source table from another; None for a table that is not Delta."""
     from pyspark.errors import AnalysisException
 
+    # The mark has the time, since a table that is dropped and made again counts from 0.
+    if "/" in name and (commits := sorted(Path(name).glob("_delta_log/" + "[0-9]" * 20 + ".json"))):
+        return f"{int(commits[-1].stem)} {commits[-1].stat().st_mtime_ns // 1_000_000 / 1000}"
     table = f"delta.{_quoted(name)}" if "/" in name else name
     try:
         commit = spark.sql(f"DESCRIBE HISTORY {table} LIMIT 1").collect()[0]
     except AnalysisException:
         return None
-    # With the time, since a table that is dropped and made again counts from 0.
     return f"{commit.version} {commit.timestamp.timestamp()}"
 
 

@@ -1,5 +1,6 @@
 """Many texts at once. Python reads each distinct chunk once; Arrow and NumPy do the rest."""
 
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import islice, repeat
@@ -35,6 +36,7 @@ class Analyzer:
     def __init__(self, settings: TextSettings) -> None:
         self._reader = ChunkReader(settings)
         self._language_count = len(settings.languages)
+        self._lock = threading.Lock()  # the embedded engine's tasks are threads, and share what has been read
         self._forget()
 
     def _forget(self) -> None:
@@ -51,13 +53,16 @@ class Analyzer:
         return list(self.analyze([text]).terms[0].as_py())
 
     def analyze(self, texts: Texts) -> Analysis:
-        per_text, chunk_ids = self._chunks(texts)
+        per_text, chunks = _split(texts)
+        with self._lock:
+            chunk_ids = self._chunk_ids_of(chunks)
+            owners, token_ids = self._tokens(per_text, chunk_ids)
+            link_chunks, links = self._links(per_text.flatten(), chunk_ids)
+            known_terms = self._terms
         size, text_of_chunk = len(per_text), pc.list_parent_indices(per_text).to_numpy()
-        owners, token_ids = self._tokens(per_text, chunk_ids)
-        terms = self._terms.take(token_ids)
-        is_hashtag = pc.starts_with(self._terms, "#").to_numpy(zero_copy_only=False)[token_ids]
+        terms = known_terms.take(token_ids)
+        is_hashtag = pc.starts_with(known_terms, "#").to_numpy(zero_copy_only=False)[token_ids]
         hashtags = pc.utf8_slice_codeunits(terms.filter(is_hashtag), 1)
-        link_chunks, links = self._links(per_text.flatten(), chunk_ids)
         return Analysis(
             terms=list_per_owner(owners, terms, size),
             hashtags=list_per_owner(owners[is_hashtag], hashtags, size),
@@ -66,17 +71,17 @@ class Analyzer:
 
     def spellings(self, texts: Texts) -> pa.RecordBatch:
         """Each `term` with a `word` that spells it, and their `count`. A pair may have several rows."""
-        counts = np.bincount(self._tokens(*self._chunks(texts))[1])
+        per_text, chunks = _split(texts)
+        with self._lock:
+            counts = np.bincount(self._tokens(per_text, self._chunk_ids_of(chunks))[1])
+            terms, words = self._terms, self._words
         seen = np.flatnonzero(counts)
-        return pa.record_batch({"term": self._terms.take(seen), "word": self._words.take(seen), "count": counts[seen]})
+        return pa.record_batch({"term": terms.take(seen), "word": words.take(seen), "count": counts[seen]})
 
-    def _chunks(self, texts: Texts) -> tuple[pa.ListArray, np.ndarray]:
-        """Each text's chunks, and the ids of them all."""
+    def _chunk_ids_of(self, chunks: pa.DictionaryArray) -> np.ndarray:
         if len(self._chunk_ids) > _REMEMBERED_CHUNKS:
             self._forget()
-        per_text = pc.utf8_split_whitespace(_own_words(texts))
-        encoded = per_text.flatten().dictionary_encode()
-        return per_text, self._learn(encoded.dictionary)[encoded.indices.to_numpy()]
+        return self._learn(chunks.dictionary)[chunks.indices.to_numpy()]
 
     def _tokens(self, per_text: pa.ListArray, chunk_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For every term in turn, the position of its text and its token's id."""
@@ -147,6 +152,12 @@ def analyzer_for(settings: TextSettings) -> Analyzer:
 def is_plain(terms: pa.Array) -> pa.BooleanArray:
     """True for the terms that are neither hashtags nor mentions."""
     return pc.invert(pc.or_(pc.starts_with(terms, "#"), pc.starts_with(terms, "@")))
+
+
+def _split(texts: Texts) -> tuple[pa.ListArray, pa.DictionaryArray]:
+    """Each text's chunks, and all of them in turn."""
+    per_text = pc.utf8_split_whitespace(_own_words(texts))
+    return per_text, per_text.flatten().dictionary_encode()
 
 
 def _own_words(texts: Texts) -> pa.Array:

@@ -118,7 +118,7 @@ def _day_weights(sigma: np.ndarray, reach: np.ndarray) -> np.ndarray:
 _Triple = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _best_terms(
     term_frequency: _Triple,
     hashtag_frequency: _Triple,

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructType
 
+from microtopics.engine.frames import side_by_side
 from microtopics.groups import whole_groups
 
 READ_COLUMNS = ("id", "thread_id", "parent_id", "author", "terms", "fingerprint", "created_at")
@@ -22,8 +23,7 @@ def map_threads(
         for table in whole_groups(batches, "thread_id"):
             yield from work(table).to_batches()
 
-    together = posts.selectExpr(*_COLUMNS, *more).repartition("thread_id")
-    return together.sortWithinPartitions("thread_id").mapInArrow(apply, schema)
+    return side_by_side(posts.selectExpr(*_COLUMNS, *more), "thread_id").mapInArrow(apply, schema)
 
 
 def sample_posts(posts: DataFrame, most: int, most_per_thread: int) -> pa.Table:

@@ -8,9 +8,9 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.distributed.batches import own_columns, received, side_by_side
+from microtopics.distributed.batches import own_columns, received
 from microtopics.distributed.corpus import POSTS_PER_BLOCK, SparkCorpus
-from microtopics.engine.frames import Hold
+from microtopics.engine.frames import Hold, side_by_side
 from microtopics.engine.shipping import ship
 from microtopics.groups import whole_groups
 from microtopics.meaning.space import Space

@@ -54,7 +54,7 @@ def nearest(vectors: sparse.csr_array, centroids: np.ndarray) -> np.ndarray:
     return labels
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _sweep(
     indptr: np.ndarray,
     indices: np.ndarray,
