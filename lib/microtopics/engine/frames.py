@@ -52,7 +52,8 @@ def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
     # Sail drops a sort that only a Python function needs. It keeps the sort of a window whose result is used.
     keys = ", ".join(dict.fromkeys([*order[:-1], spread_by]))
     place = f"row_number() OVER (PARTITION BY {keys} ORDER BY {order[-1] if order else spread_by}) AS _place"
-    return rows.selectExpr("*", place).where("_place > 0").drop("_place")
+    # Without a function, Sail would estimate the filter's yield, and fail at it beside a column of empty arrays.
+    return rows.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
 
 
 def at_once(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
