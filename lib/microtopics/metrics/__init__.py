@@ -1,1 +1,1 @@
-"""Measures of clusterings and topics. No Spark."""
+"""Measures of clusterings and topics, without Spark. Only evaluation imports them, since scikit-learn loads slowly."""

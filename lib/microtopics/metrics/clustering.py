@@ -5,36 +5,29 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from sklearn.metrics import normalized_mutual_info_score
+from sklearn.metrics.cluster import contingency_matrix
 
 Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series
 
 
 def nmi(labels: Values, clusters: Values) -> float:
-    """Mutual information over the mean of the two entropies, from 0 to 1."""
-    counts = _contingency(labels, clusters)
-    apart = _entropy(counts.sum(axis=1)) + _entropy(counts.sum(axis=0))
-    return float(np.clip(2 * (apart - _entropy(counts.data)) / apart, 0, 1)) if apart else 1.0
+    """Normalised mutual information, from 0 to 1: divided by the arithmetic mean of the two entropies."""
+    return float(normalized_mutual_info_score(*_codes(labels, clusters), average_method="arithmetic"))
 
 
 def f_measure(labels: Values, clusters: Values) -> float:
-    """Steinbach's F: each label's best F over the clusters, weighted by the label's size."""
-    counts = _contingency(labels, clusters)
-    label_sizes, cluster_sizes = counts.sum(axis=1), counts.sum(axis=0)
+    """Each label's best F1 score over the clusters, weighted by the label's size (Steinbach et al., 2000)."""
+    rows, columns = _codes(labels, clusters)
+    counts = contingency_matrix(rows, columns, sparse=True).tocoo()
+    label_sizes, cluster_sizes = np.bincount(rows), np.bincount(columns)
     best = np.zeros(len(label_sizes))
     np.maximum.at(best, counts.row, 2 * counts.data / (label_sizes[counts.row] + cluster_sizes[counts.col]))
     return float(np.average(best, weights=label_sizes))
 
 
-def _contingency(labels: Values, clusters: Values) -> sparse.coo_array:
+def _codes(labels: Values, clusters: Values) -> list[np.ndarray]:
+    """Both sides as integers, since scikit-learn takes neither missing values nor mixed types."""
     if len(labels) != len(clusters) or not len(labels):
         raise ValueError(f"Need one cluster per label, not {len(clusters)} for {len(labels)}.")
-    rows, columns = (pd.Series(side).factorize(use_na_sentinel=False)[0] for side in (labels, clusters))
-    counts = sparse.coo_array((np.ones(len(rows)), (rows, columns)))
-    counts.sum_duplicates()
-    return counts
-
-
-def _entropy(counts: np.ndarray) -> float:
-    shares = counts / counts.sum()
-    return float(-(shares * np.log(shares)).sum())
+    return [pd.Series(side).factorize(use_na_sentinel=False)[0] for side in (labels, clusters)]

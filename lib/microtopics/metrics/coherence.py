@@ -1,4 +1,4 @@
-"""How well each topic's leading words go together, and how much topics repeat each other."""
+"""Topic coherence (NPMI) and topic diversity, over each topic's top words."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from scipy import sparse
 
 
 def leading_words(weights: np.ndarray, count: int = 10) -> list[np.ndarray]:
-    """The rows of each topic's heaviest words, from words x topics."""
+    """The indices of each topic's top words. `weights` is words x topics, and ten words is the usual choice."""
     ranked = (np.argsort(-column, kind="stable")[:count] for column in weights.T)
     return [rows[column[rows] > 0] for rows, column in zip(ranked, weights.T, strict=True)]
 
@@ -20,11 +20,11 @@ def npmi(topics: Sequence[np.ndarray], texts: sparse.csr_array) -> float:
     present = (texts > 0).astype(np.float64).tocsc()
     scores = []
     for words in (words for words in topics if len(words) > 1):
-        chances = (present[:, words].T @ present[:, words]).toarray() / present.shape[0]
+        joint = (present[:, words].T @ present[:, words]).toarray() / present.shape[0]
         first, second = np.triu_indices(len(words), 1)
-        together, apart = chances[first, second], chances[first, first] * chances[second, second]
+        together, independent = joint[first, second], joint[first, first] * joint[second, second]
         with np.errstate(divide="ignore", invalid="ignore"):
-            pairs = np.log(together / apart) / -np.log(together)
+            pairs = np.log(together / independent) / -np.log(together)
         scores.append(np.select([together == 0, together == 1], [-1, 1], pairs).mean())
     return float(np.mean(scores)) if scores else np.nan
 
