@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from microtopics.errors import UserError
 from microtopics.ingest.inventory import list_sources
-from microtopics.ingest.reader import plan_tasks
+from microtopics.ingest.scans import plan_tasks
 from microtopics.ingest.settings import InputSettings
 
 NOON = 1_704_110_400_000_000  # 2024-01-01 12:00 UTC

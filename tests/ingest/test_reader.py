@@ -59,7 +59,7 @@ def far_from_utc(spark):
 
 @pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "delta", "DataFrame"])
 def test_an_awkward_table_gives_the_same_posts_in_every_form(spark, tmp_path, far_from_utc, form):
-    path, options = tmp_path / "posts", {"timezone": "Asia/Tokyo", "max_text_length": 20}
+    path, options = tmp_path / "my pösts", {"timezone": "Asia/Tokyo", "max_text_length": 20}
     match form:
         case "csv":
             pyarrow.csv.write_csv(AWKWARD, path)

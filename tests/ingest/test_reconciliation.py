@@ -5,7 +5,6 @@ import os
 import deltalake
 import pyarrow as pa
 import pytest
-from chispa import assert_df_equality
 
 from microtopics import schemas
 from microtopics.engine.frames import hold_in_memory
@@ -105,9 +104,8 @@ def test_edits_and_deletions_are_followed_and_old_exports_undo_neither(spark, sa
 
     at_once = Store(spark)
     at_once.read(*old, *new)
-    assert_df_equality(
-        at_once.posts, store.posts, ignore_row_order=True, ignore_nullable=True, ignore_columns=["source"]
-    )
+    first, second = (each.posts.drop("source").sort("id").collect() for each in (at_once, store))
+    assert first == second
 
 
 def test_a_table_is_followed_and_a_file_is_only_added_to(spark, save):

@@ -1,1 +1,1 @@
-"""Exports and tables to the posts schema."""
+"""Reads files, tables and DataFrames into posts, deletions and rejects, and reads saved web pages."""

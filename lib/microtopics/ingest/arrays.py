@@ -27,9 +27,7 @@ def is_text(column: Column) -> bool:
 
 
 def is_list(column: Column) -> bool:
-    return isinstance(column, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray) and not pa.types.is_map(
-        column.type
-    )
+    return type(column) in (pa.ListArray, pa.LargeListArray, pa.FixedSizeListArray)  # A MapArray is a subclass.
 
 
 def values(column: Column) -> list[Any]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from microtopics.errors import UserError
 from microtopics.ingest.arrays import Column, Faults
 from microtopics.ingest.records import Entry
-from microtopics.ingest.settings import InputSettings, Role
+from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 from microtopics.ingest.times import TIMESTAMP
 from microtopics.ingest.validation import validate
@@ -44,23 +44,16 @@ def entry_batches(
 
 
 def table_batches(
-    tables: Iterable[Mapping[Role, pa.Array]], source: Source, settings: InputSettings, start: int = 0
+    tables: Iterable[pa.RecordBatch], source: Source, settings: InputSettings, start: int = 0
 ) -> Iterator[pa.RecordBatch]:
-    for table in tables:
-        columns: dict[str, pa.Array] = {
-            role: column.dictionary_decode() if isinstance(column, pa.DictionaryArray) else column
-            for role, column in table.items()
-        }
+    """The columns of `tables` are named as in the plain form."""
+    for table in filter(len, tables):
+        arrays = (array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array for array in table)
+        columns = dict(zip(table.schema.names, arrays, strict=True))
         # A table's row may be deleted later, so what it says stays out of `rejects`.
-        quoted = {role: columns[role] for role in columns if not _is_table(source) or role not in ("text", "vector")}
-        if count := len(columns["text"]):
-            yield _batch(columns, source, settings, start, {}, partial(_locate_row, quoted))
-        start += count
-
-
-def _is_table(source: Source) -> bool:
-    """Whether the source can be read again to find edited and deleted rows, as a DataFrame cannot."""
-    return source.container in ("delta", "catalog")
+        quoted = {role: columns[role] for role in columns if not source.is_followed or role not in ("text", "vector")}
+        yield _batch(columns, source, settings, start, {}, partial(_locate_row, quoted))
+        start += len(table)
 
 
 def _chunks(entries: Iterable[Entry], most: int) -> Iterator[list[Entry]]:
@@ -83,12 +76,8 @@ def _locate_entry(entries: list[Entry], row: int) -> tuple[str, str]:
 def _locate_row(columns: Mapping[str, pa.Array], row: int) -> tuple[str, str]:
     cells = {name: column[row] for name, column in columns.items() if column[row].is_valid}
     # Times are quoted as text, since Python cannot hold every year that Arrow can.
-    shown = {name: cell.cast(pa.string()) if pa.types.is_temporal(cell.type) else cell for name, cell in cells.items()}
-    return "a row", json.dumps(shown, default=_plain, ensure_ascii=False, separators=(",", ":"))
-
-
-def _plain(value: object) -> object:
-    return value.as_py() if isinstance(value, pa.Scalar) else str(value)
+    shown = {name: (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c).as_py() for name, c in cells.items()}
+    return "a row", json.dumps(shown, default=str, ensure_ascii=False, separators=(",", ":"))
 
 
 def _batch(
@@ -105,6 +94,6 @@ def _batch(
         refusal = UserError(f"a column cannot be read ({error}). Cast it to text.")
         fields = validate({"text": [None]}, source, settings, {0: refusal}, lambda _: ("", ""))
     count = len(fields["kind"])
-    shared = {"source": source.name, "modified": source.modified, "from_table": _is_table(source)}
+    shared = {"source": source.name, "modified": source.modified, "from_table": source.is_followed}
     fields |= {name: pa.repeat(value, count) for name, value in shared.items()}
     return pa.RecordBatch.from_pydict(fields | {"position": np.arange(start, start + count)}, SCHEMA)

@@ -14,7 +14,7 @@ from microtopics.web.page import OK, Page, page_batch
 
 
 def card_pages(posts: DataFrame) -> DataFrame:
-    """PAGES from the column `cards`. Of several cards for one link, the fullest stands."""
+    """PAGES from the column `cards`. Of several cards for one link, the one with the longest text is kept."""
 
     def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:

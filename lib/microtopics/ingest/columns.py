@@ -1,4 +1,4 @@
-"""Which of an input's columns plays which part in the plain form."""
+"""Matches an input's column names to the columns of the plain form."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ _NAMES: dict[Role, str] = {
     "vector": "embedding vector",
 }
 _NOT_IN_NAME = re.compile(r"[\W_]+")
-_SHOWN_COLUMNS = 12
+_SHOWN_COLUMNS = 12  # About as many as fit in two lines of a message.
 
 
 def _key(name: str) -> str:
@@ -38,7 +38,7 @@ _KEYS = {role: [_key(name) for name in names.split()] for role, names in _NAMES.
 
 
 def find_columns(header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, int]:
-    """The position of each column that the header has. `chosen` names win over the usual ones."""
+    """The position of each column that the header has. Names that the user has `chosen` come first."""
     positions = {_key(name): position for position, name in reversed(list(enumerate(header)))}
     found = {
         role: header.index(name) if name in header else positions[_key(name)]
@@ -58,7 +58,7 @@ def _is_exact(role: Role, header: Sequence[str], position: int) -> bool:
 
 
 def require_columns(source: str, header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, int]:
-    """`find_columns`, for a header that must have one text column, and every column that the user named."""
+    """Like `find_columns`, but the header must have a text column, and every column that the user named."""
     found = find_columns(header, chosen)
     shown = ", ".join(repr(name[:30]) for name in header[:_SHOWN_COLUMNS])
     shown += ", ..." if len(header) > _SHOWN_COLUMNS else ""

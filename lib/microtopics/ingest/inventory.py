@@ -1,4 +1,4 @@
-"""From the user's inputs to sources. It starts no JVM, so that most mistakes are named at once."""
+"""Lists the files and tables behind the user's inputs. It needs no Spark, so most mistakes are reported at once."""
 
 import fnmatch
 import re
@@ -19,7 +19,7 @@ _DELTA_LOG = "_delta_log"
 _GLOB = re.compile(r"[*?\[]")
 _TABLE_NAME = re.compile(r"(?:\w+|`[^`/]+`)(?:\.(?:\w+|`[^`/]+`)){1,2}")
 _DATA_SUFFIX = re.compile(r"\.(?:csv|tsv|txt|jsonl?|ndjson|js|parquet|gz|bz2|xz|zst|zip|xlsx?|delta)$", re.I)
-# What lies beside posts in a folder. Of an X archive's scripts, only those with tweets count.
+# Files in a folder that hold no posts. Of an X archive's scripts, only those with tweets are read.
 _BESIDE_POSTS = re.compile(
     r"[._~].*|(?:readme|licen[cs]e)(?:\.\w+)?|thumbs\.db|desktop\.ini|(?!(?:deleted-)?tweets?(?:-part\d+)?\.js$).*\.js|"
     r".*\.(?:md|pdf|html?|css|toml|ya?ml|py|ipynb|sh|log|crc|tmp|part|png|jpe?g|gif|svg|webp|ico|mp4|ttf|woff2?)",

@@ -4,25 +4,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import pyarrow as pa
-from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from microtopics import schemas
-from microtopics.engine.frames import Hold, hold_in_memory, parallelism
+from microtopics.engine.frames import Hold, hold_in_memory
 from microtopics.errors import UserError
 from microtopics.ingest.files.page_files import BATCH, describe_pages, page_columns, pages_in, row_page
 from microtopics.ingest.inventory import expand
-from microtopics.ingest.reader import plan_tasks, united
+from microtopics.ingest.reader import united
+from microtopics.ingest.scans import Part, columns_at, open_table, scan_files
 from microtopics.ingest.source import Source
 from microtopics.web.page import OK, Page, page_batch
 from microtopics.web.warc import REDIRECT
 
-_DOUBLINGS = 4  # follows chains of up to 16 redirects
+_DOUBLINGS = 4  # Each join doubles the length of chain that is followed, so this allows 16 redirects.
 
 
 def check_pages(paths: Sequence[str]) -> list[Source]:
-    """The files and tables behind `paths`. It names what mistakes it can, and starts no JVM."""
+    """The files and tables behind `paths`. It needs no Spark, so that most mistakes are reported at once."""
     found: dict[str, Source] = {}
     for path in paths:
         sources = [source for source in expand(str(path)) if source.size or source.kind == "table"]
@@ -35,9 +35,9 @@ def check_pages(paths: Sequence[str]) -> list[Source]:
 def read_pages(spark: SparkSession, paths: Sequence[str], hold: Hold = hold_in_memory) -> DataFrame:
     """PAGES, one row per canonical link."""
     sources = check_pages(paths)
-    frames = [_table_pages(spark, source) for source in sources if source.kind == "table"]
+    frames = [_row_pages(open_table(spark, source), source.name) for source in sources if source.kind == "table"]
     if files := [source for source in sources if source.kind == "file"]:
-        frames.append(_file_pages(spark, files))
+        frames.append(scan_files(spark, files, _file_pages, schemas.PAGES))
     pages = best_per_url(united(frames)) if frames else schemas.empty(spark, schemas.PAGES)
     return _follow_redirects(hold(pages)) if any(file.container == "warc" for file in files) else pages
 
@@ -48,7 +48,7 @@ def frame_pages(frame: DataFrame) -> DataFrame:
 
 
 def best_per_url(pages: DataFrame) -> DataFrame:
-    """Of the rows for one link: one with content, else a redirect; then the latest, then the longest."""
+    """One row per link. A page with content beats a redirect, then the latest wins, and then the longest."""
     leads_on = (F.col("status") == REDIRECT) & (F.col("final_url") != F.col("url"))
     order = [F.col("status") == OK, leads_on, F.col("fetched_at"), F.length("text")]
     ties = [F.col(name) for name in ("text", "title", "final_url", "status")]
@@ -56,34 +56,15 @@ def best_per_url(pages: DataFrame) -> DataFrame:
     return pages.withColumn("place", F.row_number().over(window)).where("place = 1").drop("place")
 
 
-def _table_pages(spark: SparkSession, source: Source) -> DataFrame:
-    try:
-        is_path = source.container == "delta"
-        table = spark.read.format("delta").load(source.name) if is_path else spark.table(source.name)
-        return _row_pages(table, source.name)
-    except AnalysisException:
-        raise UserError(f"--pages {source.name} is neither a file nor a table. Check the name.") from None
-
-
 def _row_pages(table: DataFrame, name: str) -> DataFrame:
-    found = page_columns(name, table.columns)
-
     def read(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         return _batches(row_page(row) for batch in batches for row in batch.to_pylist())
 
-    numbered = table.toDF(*(f"column{position}" for position in range(len(table.columns))))
-    named = numbered.selectExpr(*(f"column{position} AS {column}" for column, position in found.items()))
-    return named.mapInArrow(read, schemas.PAGES)
+    return columns_at(table, page_columns(name, table.columns)).mapInArrow(read, schemas.PAGES)
 
 
-def _file_pages(spark: SparkSession, files: Sequence[Source]) -> DataFrame:
-    tasks = plan_tasks(files, parallelism(spark))
-
-    def read(numbers: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        parts = (part for batch in numbers for number in batch["id"].to_pylist() for part in tasks[number])
-        return _batches(page for file, span in parts for page in pages_in(file, span))
-
-    return spark.range(0, len(tasks), 1, len(tasks)).mapInArrow(read, schemas.PAGES)
+def _file_pages(parts: list[Part]) -> Iterator[pa.RecordBatch]:
+    return _batches(page for file, span in parts for page in pages_in(file, span))
 
 
 def _batches(pages: Iterable[Page]) -> Iterator[pa.RecordBatch]:

@@ -1,4 +1,4 @@
-"""From records to what changes: one post per id, with duplicates, edits and deletions settled."""
+"""Reconciles new records with the store: one post per id, after duplicates, edits and deletions."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -26,11 +26,13 @@ _FATE_OF_KIND = {
     kinds.PRIVATE: "private",
     kinds.OTHER_EVENT: "other_events",
 }
+# What `digest` hashes. Stores hold digests, so this must not change. A null adds nothing to the hash, so the
+# labels tell apart neighbouring ids.
 _CONTENT = (
     "text, author, created_at, edited_at, language, 'parent', parent_id, 'thread', conversation_id, "
-    "'repost', repost_of, urls, short_urls, cards, entities, vector"  # a null adds nothing to the hash
+    "'repost', repost_of, urls, short_urls, cards, entities, vector"
 )
-_BROADCAST_IDS = 200_000
+_BROADCAST_IDS = 200_000  # At 50 bytes an id, this is Spark's own limit for a broadcast, 10 MB.
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ class Settled:
 class _Survey:
     counts: Counter[str]
     tables: list[str]
-    has_endings: bool
-    repeats: int | None  # records beyond the first of each id, where they were counted
+    has_endings: bool  # Some record deletes or replaces a post.
+    repeats: int | None  # Records beyond the first of each id. They are counted only for an empty store.
 
 
 def settle(
@@ -61,7 +63,7 @@ def settle(
     deleted: DataFrame | None = None,
 ) -> Settled:
     """`stored` is the store's posts, and `deleted` its tombstones."""
-    records = hold(records)
+    records = hold(records)  # They are scanned at least three times, and even Parquet costs more to read again.
     survey = _survey(records, count_repeats=stored is None and deleted is None)
     counts = survey.counts
     only_posts = counts["posts"] == counts["records"] and not survey.tables
@@ -87,7 +89,7 @@ def settle(
 
 
 def _survey(records: DataFrame, count_repeats: bool) -> _Survey:
-    """One action, whose result has a few rows for each source. It only counts, so that nothing is sorted."""
+    """Count the records in one action that sorts nothing. Clean input for an empty store needs no more."""
     groups = records.groupBy("source", "kind", "time_note").agg(
         *versions.columns(
             "count(*) AS size",
@@ -97,7 +99,7 @@ def _survey(records: DataFrame, count_repeats: bool) -> _Survey:
         )
     )
     if count_repeats:
-        # Two ids with one hash only send the posts the longer way.
+        # Hashes shuffle faster than ids. A collision only causes the full comparison, which finds nothing.
         hashes = records.where("id IS NOT NULL").groupBy(F.xxhash64("id")).count()
         repeats = hashes.selectExpr("coalesce(sum(count - 1), 0) AS size")
         groups = groups.unionByName(repeats, allowMissingColumns=True)
@@ -136,6 +138,7 @@ def _refuse_ambiguity(records: DataFrame, groups: list[Row]) -> None:
 def _claims(
     records: DataFrame, posts: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, survey: _Survey
 ) -> DataFrame:
+    """The claims on every id that may have more than one; see `versions`."""
     read = versions.post_claims(posts, "post")
     if survey.repeats is not None and not survey.has_endings and survey.counts["posts"] > _BROADCAST_IDS:
         repeated = posts.groupBy("id").count().where("count > 1")
@@ -149,7 +152,7 @@ def _claims(
     if not old:
         return new
     known = united(old)
-    # The rows of a table that was read again are all in question; of the rest, only those named.
+    # Any stored row of a table that was read again may have vanished. Otherwise only the ids just read matter.
     if not survey.tables:
         known = known.join(_ids(new, survey.counts["records"]), "id", "left_semi")
     return new.union(known)
@@ -158,7 +161,7 @@ def _claims(
 def _endings(
     records: DataFrame, posts: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, survey: _Survey
 ) -> list[DataFrame]:
-    """Deletion events, versions that an edit replaces, and reposts, which hold a deleted post's text."""
+    """The ids to remove: deleted posts, their reposts, which repeat their text, and versions that edits replace."""
     as_deleted = f"'{versions.DELETED}' AS reason"
     events = records.where(f"kind = '{kinds.DELETION}'").selectExpr("id", "source", as_deleted)
     replaced = posts.selectExpr("explode(replaces) AS id", "source", f"'{versions.REPLACED}' AS reason")
@@ -216,7 +219,7 @@ def _clash(clash: Row, count: int, settings: InputSettings) -> UserError:
 
 
 def _winners(posts: DataFrame, judged: DataFrame, totals: dict[str, int]) -> DataFrame:
-    """Only the posts in question are shuffled."""
+    """The posts to write: those whose id has no other claim, which are not shuffled, and the winning versions."""
     if not totals["judged"]:
         return posts
     alone = posts.join(_ids(judged, totals["judged"]), "id", "left_anti")

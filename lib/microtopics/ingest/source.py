@@ -1,10 +1,10 @@
 """One file or table, and what its first records showed of its format."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from microtopics.ingest.files.csv_files import Layout
-from microtopics.ingest.settings import Role
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,11 @@ class Source:
     """One of its first records has a vector, so anything else in that column is a reject."""
     parts: int = 1
     """Into how many parts the file can be split."""
-    columns: dict[Role, str] = field(default_factory=dict, repr=False, hash=False)
-    """For Parquet and JSON in the plain form, the name of each column."""
+    columns: Mapping[Any, str] = field(default_factory=dict, repr=False, hash=False)
+    """For Parquet and plain JSON, the file's name for each column that is read."""
     layout: Layout | None = field(default=None, repr=False)
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether reading it again shows which rows were edited or deleted, as it does not for a DataFrame."""
+        return self.container in ("delta", "catalog")

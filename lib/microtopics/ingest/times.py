@@ -96,7 +96,7 @@ def _moment(text: str, order: DateOrder | None) -> datetime:
 
 
 def _from_epoch(number: Decimal) -> datetime:
-    """Seconds, milliseconds, microseconds or nanoseconds: from 1973 on, their ranges do not overlap."""
+    """Seconds, milliseconds, microseconds or nanoseconds. From 1973 (10^8 seconds) on, their ranges do not overlap."""
     if number < 10**8:
         raise ValueError(number)
     while number >= 10**11:

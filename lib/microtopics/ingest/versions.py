@@ -1,7 +1,7 @@
-"""What becomes of an id that several records, a stored post or a deletion lay claim to.
+"""Decides which version of a post is kept when its id occurs more than once, or is deleted.
 
-A claim is a narrow row, with a hash in place of the text. Its `role` is post (just read), stored, deletion
-(just read) or tombstone (stored).
+Each occurrence of an id is a claim: a narrow row, with a hash in place of the text. Its `role` is post (just read),
+stored, deletion (just read) or tombstone (a stored deletion). An ending is the reason why an id has no post any more.
 """
 
 from pyspark.sql import Column, DataFrame
@@ -26,7 +26,7 @@ CLAIMS = schemas.struct(
     text_hash=LONG,
     length=INT,
     earlier_texts=ArrayType(LONG),
-    from_table=BOOLEAN,  # for a stored post: its table has been read again
+    from_table=BOOLEAN,  # For a stored post, this means that its table has been read again.
     modified=LONG,
     position=LONG,
 )
@@ -45,7 +45,7 @@ def ending_claims(endings: DataFrame, role: str) -> DataFrame:
 
 
 def judge(claims: DataFrame, timezone: str) -> DataFrame:
-    """One row for each id that is in question."""
+    """One row for each id that has several claims or an ending: what to write and remove, and how to count it."""
     versions = _with_winner(_with_history(claims))
     is_read = "role = 'post'"
     summed = versions.groupBy("id").agg(
@@ -85,7 +85,7 @@ def columns(*expressions: str) -> list[Column]:
 
 
 def _with_history(claims: DataFrame) -> DataFrame:
-    """Each claim beside the stored post, and beside what ends the post, if anything does."""
+    """Add to each claim its id's stored post and ending, and drop the ids that need no decision."""
     stored = "struct(source, digest, text_hash, earlier_texts, from_table)"
     is_final = f"role = 'deletion' OR role = 'tombstone' AND reason != '{VANISHED}'"
     seen = claims.selectExpr(
@@ -96,7 +96,7 @@ def _with_history(claims: DataFrame) -> DataFrame:
         f"min(IF(reason = '{VANISHED}', struct(reason, source), NULL)) {_PER_ID} AS vanished",
         f"max(role = 'post' AND from_table <=> true) {_PER_ID} AS in_table",
     ).where("claims > 1 OR role = 'deletion' OR role = 'stored' AND from_table")
-    # A row that left its table may come back to a table, but not from an export.
+    # A post that vanished from its table returns if a table has it again, but not if an old export does.
     return seen.selectExpr(
         "*",
         "CASE WHEN final IS NOT NULL THEN final WHEN in_table THEN NULL "
@@ -106,7 +106,11 @@ def _with_history(claims: DataFrame) -> DataFrame:
 
 
 def _with_winner(claims: DataFrame) -> DataFrame:
-    """The latest edit wins; then a platform's fullest text; then what was read last."""
+    """Add each id's winning version: the latest edit, then a platform's longest text, then the one read last.
+
+    `novelty` ranks, from low to high: a text that the store has replaced, a copy of the stored text, the stored post,
+    a new text, and the current row of the table that the stored post came from.
+    """
     owns_row = "role = 'post' AND from_table <=> true AND source <=> stored.source"
     is_outdated = f"role = 'post' AND NOT ({owns_row}) AND array_contains(stored.earlier_texts, text_hash) <=> true"
     is_version = "role = 'post' OR role = 'stored' AND NOT from_table"

@@ -1,4 +1,4 @@
-"""Tables in text, as people save them."""
+"""CSV files: finds the header, the separator and the style of quoting, and reads rows past broken ones."""
 
 import csv
 import io
@@ -14,8 +14,8 @@ from microtopics.ingest.records import LONG_RECORD
 from microtopics.ingest.settings import Role
 
 _SEPARATORS = ",\t;|"
-_NO_SEPARATOR = "\x1f"
-_LINES_ABOVE_HEADER = 30
+_NO_SEPARATOR = "\x1f"  # For a file with one column, since the csv module must be given some separator.
+_LINES_ABOVE_HEADER = 30  # Analytics tools put a title and a summary of the query above the table.
 _QUOTINGS: dict[str, dict[str, Any]] = {
     "doubled": {},
     "backslash": {"escapechar": "\\"},  # Spark's default
@@ -28,7 +28,7 @@ class Layout:
     header: tuple[str, ...]
     header_line: int
     separator: str
-    padded: bool  # a space follows each separator
+    padded: bool  # A space follows each separator.
     quoting: str = "doubled"
 
     def reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
@@ -53,7 +53,7 @@ def find_layout(head: str, chosen: Mapping[Role, str]) -> Layout:
     lines = list(io.StringIO(head))
     layout = _header(lines[:_LINES_ABOVE_HEADER], chosen)
     quotings = [replace(layout, quoting=quoting) for quoting in _QUOTINGS]
-    # The last line may be cut short, and must not speak against quotes.
+    # The last line may be cut short, so its open quote must not count as a fault.
     return min(quotings, key=lambda option: _faults(lines[:-1], option, len(head)))
 
 
@@ -73,7 +73,7 @@ def _header(lines: Sequence[str], chosen: Mapping[Role, str]) -> Layout:
     best, *later = [layout for layout in layouts if merit(layout).has_text] or [
         max(layouts, key=lambda layout: (merit(layout).known, any(layout.header)))
     ]
-    # A title such as "Post" is narrower than the header under it. A row with such words in it is not wider.
+    # A title such as "Post" also names a text column, so a later line wins if it is wider and has more known names.
     for layout in later if "text" not in best.header else ():
         if merit(layout).known > merit(best).known and merit(layout).width > merit(best).width:
             best = layout
@@ -81,6 +81,7 @@ def _header(lines: Sequence[str], chosen: Mapping[Role, str]) -> Layout:
 
 
 def _names(line: str, separator: str) -> tuple[str, ...]:
+    # The cut keeps a name within the csv module's default limit of 131,072 characters.
     names = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
     return tuple(name.strip() for name in names)
 
@@ -147,7 +148,7 @@ class _Feed:
         return line
 
     def give_back(self, layout: Layout) -> None:
-        """From the first later line that has separators enough to be a row."""
+        """Queue the failed row's lines again, from the first that has enough separators to be a row itself."""
         for position, line in enumerate(self.taken[1:], 1):
             if line.count(layout.separator) >= len(layout.header) - 1:
                 self._again.extendleft(reversed(self.taken[position:]))

@@ -1,4 +1,4 @@
-"""What a file holds, told from its first records."""
+"""Detects a file's format from its first records."""
 
 import codecs
 from collections import Counter
@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
-
-import pyarrow as pa
 
 from microtopics.errors import UserError
 from microtopics.ingest import records
@@ -19,7 +17,6 @@ from microtopics.ingest.source import Source
 from microtopics.ingest.validation import refusal, unreadable_times
 
 SAMPLE_RECORDS = 100  # Enough to get past a few broken records, and few enough to open thousands of files.
-_HEAD_LENGTH = 1 << 16  # Room for a title, the header and enough rows to tell how quotes are escaped.
 _OTHER_FILES = {
     b"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "is a workbook. Save the sheet as CSV",
@@ -35,7 +32,7 @@ def describe(file: Source, settings: InputSettings) -> Source | None:
         if start.startswith(parquet_files.MAGIC) or settings.format == "parquet":
             return _parquet(file, settings)
         source = _text_file(file, settings, is_packed=streams.unpacker(start) is not None)
-    except (*streams.DAMAGE, pa.ArrowException) as error:
+    except streams.DAMAGE as error:
         raise refusal(file.name, None, str(parser.damage(error))) from None
     sample = _sample(source, settings) if source else []
     for record in sample:
@@ -67,7 +64,11 @@ def _parquet(file: Source, settings: InputSettings) -> Source | None:
 
 
 def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source | None:
-    head = _head(file, settings)
+    head = streams.head(file.name, settings.encoding)
+    if head.startswith("WARC/"):
+        raise UserError(f"{file.name} holds web pages, not posts. Give it with --pages.")
+    if "\0" in head[:8] or head.startswith(("\udcff\udcfe", "\udcfe\udcff")):  # UTF-16's byte-order marks
+        raise UserError(f"{file.name} is not UTF-8 text. If it is UTF-16, add --encoding utf-16.")
     if not head.strip():
         return None
     if settings.format == "lines":
@@ -78,22 +79,6 @@ def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source
         return _csv(file, head, settings)
     splits = container == "jsonl" and not is_packed and codecs.lookup(settings.encoding).name == "utf-8"
     return _json(replace(file, container=container, parts=file.size if splits else 1), settings)
-
-
-def _head(file: Source, settings: InputSettings) -> str:
-    head = ""
-    try:
-        with streams.open_text(file.name, settings.encoding) as stream:
-            while len(head) < _HEAD_LENGTH and (line := stream.readline(_HEAD_LENGTH)):
-                head += line
-    except EOFError:
-        if not head:
-            raise UserError(f"{file.name} is cut short before its first line. Copy it again.") from None
-    if head.startswith("WARC/"):
-        raise UserError(f"{file.name} holds web pages, not posts. Give it with --pages.")
-    if "\0" in head[:8] or head.startswith(("\udcff\udcfe", "\udcfe\udcff")):
-        raise UserError(f"{file.name} is not UTF-8 text. If it is UTF-16, add --encoding utf-16.")
-    return head.lstrip(streams.BOM)
 
 
 def _csv(file: Source, head: str, settings: InputSettings) -> Source:
@@ -118,7 +103,7 @@ def _json(file: Source, settings: InputSettings) -> Source | None:
             return None
         cause = faults[0] if faults else "not a JSON object"
         raise UserError(f"{file.name} holds no posts ({cause}). Mend it, or leave it out.")
-    # A stray notice or error, which has few keys, does not make a plain file a platform's.
+    # A stray notice or error has few keys, and must not make a plain file pass for a platform's export.
     telling = [item for item in objects if len(item) > 2] or objects
     platforms = Counter(filter(None, map(exports.platform_of, telling)))
     if settings.format in exports.PLATFORMS:

@@ -15,12 +15,12 @@ _OPENING = re.compile(r'\s*(?:window\.YTD\.[\w.]+\s*=\s*)?(?=\[\s*[\[\]{"]|\{\s*
 _BETWEEN_VALUES = re.compile(r"[\s,;\[\]\ufeff]*")
 _PAIR_OR_HALF = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _DECODER = json.JSONDecoder()
-_BLOCK = 1 << 20
-_TOO_DEEP = "the record is nested deeper than 200 levels"
+_BLOCK = 1 << 20  # Much longer than a usual value, since one that crosses a block's end is decoded twice.
+_TOO_DEEP = "the record is nested deeper than 200 levels"  # The limit of pydantic's parser.
 
 
 def container_of(head: str) -> str | None:
-    """ "jsonl" or "json" for a file that starts with `head`, or None if it is neither."""
+    """Whether a file that starts with `head` is "jsonl" or "json", or None if it is neither."""
     opening = _OPENING.match(head)
     if opening and head[opening.end()] == "[":
         return "json"
@@ -44,7 +44,7 @@ def parse_json(text: str, encoding: str = "utf-8") -> Any:
     try:
         return from_json(text)
     except (ValueError, TypeError):
-        # Platforms cut texts between the halves of an emoji, which costs only that emoji.
+        # Platforms truncate texts inside an emoji's surrogate pair, so a lone half is replaced.
         # Lines copied out of an array end in a comma.
         mended = _PAIR_OR_HALF.sub(lambda escape: escape[1] or "\ufffd", text).rstrip(",\n")
     try:
@@ -84,6 +84,7 @@ def _end_of_value(text: str, start: int) -> int | None:
     try:
         return _DECODER.raw_decode(text, start)[1]
     except json.JSONDecodeError as error:
+        # An error in the last 11 characters may be a cut token. The longest is a pair of \u escapes, with 12.
         if error.msg.startswith("Unterminated") or len(text[error.pos : error.pos + 99].rstrip()) < 12:
             return None
         if error.msg.startswith("Invalid control") and not text[error.pos :].strip():

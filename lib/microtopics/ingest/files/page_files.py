@@ -1,12 +1,9 @@
 """The pages in one file, without Spark."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
-
-import pyarrow as pa
 
 from microtopics.errors import UserError
 from microtopics.ingest.files import csv_files, json_files, parquet_files, parser, streams
@@ -19,11 +16,9 @@ from microtopics.web.content import given_text, read_saved
 from microtopics.web.page import Page
 
 COLUMNS = ("url", "html", "text", "title", "final_url", "content_type")
-BATCH = 100  # pages are large
+BATCH = 100  # Pages are large, so a batch holds few.
 
-_TEXT = InputSettings()
-_HEAD_LENGTH = 1 << 16
-_DAMAGE = (*streams.DAMAGE, EOFError, UserError, pa.ArrowException)
+_TEXT = InputSettings()  # The table [input] describes posts, so pages are read with its defaults.
 
 Row = Mapping[str, Any]
 
@@ -46,28 +41,26 @@ def describe_pages(file: Source) -> Source:
     try:
         if streams.first_bytes(file.name).startswith(parquet_files.MAGIC):
             with parquet_files.open_parquet(file.name) as parquet:
-                page_columns(file.name, parquet.schema_arrow.names)
-                return replace(file, container="parquet", parts=parquet.num_row_groups)
+                names, parts = parquet.schema_arrow.names, parquet.num_row_groups
+            columns = {column: names[at] for column, at in page_columns(file.name, names).items()}
+            return replace(file, container="parquet", columns=columns, parts=parts)
         return _text_file(file)
-    except (*streams.DAMAGE, pa.ArrowException) as error:
+    except streams.DAMAGE as error:
         raise UserError(f"--pages {file.name}: {parser.damage(error)}") from None
 
 
 def _text_file(file: Source) -> Source:
-    head = ""
-    with streams.open_text(file.name, _TEXT.encoding) as stream, suppress(EOFError):
-        while len(head) < _HEAD_LENGTH and (line := stream.readline(_HEAD_LENGTH)):
-            head += line.lstrip(streams.BOM)
+    head = streams.head(file.name, _TEXT.encoding)
     if head.startswith(warc.MAGIC):
         return replace(file, container="warc")
-    if not _is_decoded(head):
+    if not streams.is_decoded(head):
         raise UserError(f"--pages {file.name} is not UTF-8 text, Parquet or WARC. Save it as one of these.")
     if container := json_files.container_of(head):
         described = replace(file, container=container)
         rows = [row for row in islice(_json_rows(described), BATCH) if not isinstance(row, Page)]
         page_columns(file.name, list(dict.fromkeys(name for row in rows for name in row)))
         return described
-    layout = csv_files.find_layout(head or "\n", {"text": "url"})  # the header is the line that names `url`
+    layout = csv_files.find_layout(head or "\n", {"text": "url"})  # The header is the line that names `url`.
     page_columns(file.name, layout.header)
     return replace(file, container="csv", layout=layout)
 
@@ -79,7 +72,7 @@ def pages_in(file: Source, span: streams.Span | None = None) -> Iterator[Page]:
             yield from warc.read_warc(file.name)
         else:
             yield from (row if isinstance(row, Page) else row_page(row) for row in _rows(file, span))
-    except _DAMAGE as error:
+    except (*streams.DAMAGE, EOFError, UserError) as error:
         yield _unreadable(f"{file.name}, the rest", str(error))
 
 
@@ -98,24 +91,16 @@ def row_page(row: Row) -> Page:
 
 def _rows(file: Source, span: streams.Span | None) -> Iterator[Row | Page]:
     if file.container == "parquet":
-        return _parquet_rows(file, span)
+        batches = parquet_files.batches_in(file.name, file.columns, span, BATCH)
+        return (row for batch in batches for row in batch.to_pylist())
     return _csv_rows(file, file.layout) if file.layout else _json_rows(file)
-
-
-def _parquet_rows(file: Source, span: streams.Span | None) -> Iterator[Row]:
-    with parquet_files.open_parquet(file.name) as parquet:
-        names = parquet.schema_arrow.names
-        found = page_columns(file.name, names)
-        chosen = [names[position] for position in found.values()]
-        for batch in parquet.iter_batches(BATCH, range(*span) if span else None, chosen, use_threads=False):
-            yield from batch.select(chosen).rename_columns(list(found)).to_pylist()
 
 
 def _csv_rows(file: Source, layout: csv_files.Layout) -> Iterator[Row | Page]:
     found, limit = page_columns(file.name, layout.header), _TEXT.max_record_length
     with streams.open_text(file.name, _TEXT.encoding) as stream:
         for row in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
-            if row.fault or not _is_decoded(row.written):
+            if row.fault or not streams.is_decoded(row.written):
                 yield _unreadable(f"{file.name}, line {row.line}", row.fault or "not UTF-8")
             else:
                 yield {column: row.cells[position] for column, position in found.items()}
@@ -136,14 +121,6 @@ def _json_rows(file: Source) -> Iterator[Row | Page]:
 
 def _unreadable(place: str, cause: str) -> Page:
     return Page(place, place, f"unreadable: {cause}", None, None, "file")
-
-
-def _is_decoded(text: str) -> bool:
-    try:
-        streams.require_decoded(text, _TEXT.encoding)
-    except UserError:
-        return False
-    return True
 
 
 def _key(name: str) -> str:

@@ -8,7 +8,6 @@ import pyarrow.parquet as pq
 
 from microtopics.files import locate
 from microtopics.ingest.files.streams import Span
-from microtopics.ingest.settings import Role
 
 MAGIC = b"PAR1"
 
@@ -20,14 +19,13 @@ def open_parquet(name: str) -> Iterator[pq.ParquetFile]:
         yield pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
 
 
-def columns_in(name: str, columns: Mapping[Role, str], span: Span | None, rows: int) -> Iterator[dict[Role, pa.Array]]:
+def batches_in(name: str, columns: Mapping[str, str], span: Span | None, rows: int) -> Iterator[pa.RecordBatch]:
+    """`columns` maps the names to give to those in the file."""
     with open_parquet(name) as file:
         # Spark writes instants as INT96, which Arrow takes for times without a zone.
         stored = map(file.schema.column, range(len(file.schema)))
         instants = {column.path for column in stored if column.physical_type == "INT96"}
         groups = range(*span) if span else None
         for batch in file.iter_batches(rows, groups, list(dict.fromkeys(columns.values())), use_threads=False):
-            yield {
-                role: batch[column].cast(pa.timestamp("us", "UTC")) if column in instants else batch[column]
-                for role, column in columns.items()
-            }
+            arrays = (batch[c].cast(pa.timestamp("us", "UTC")) if c in instants else batch[c] for c in columns.values())
+            yield pa.record_batch(list(arrays), list(columns))

@@ -31,9 +31,9 @@ def records_in(
         yield from entry_batches(_entries(source, settings, span), source, settings, start, batch_rows)
         return
     try:
-        columns = parquet_files.columns_in(source.name, source.columns, span, batch_rows)
-        yield from table_batches(columns, source, settings, start << 32)  # A row group has fewer than 2^32 rows.
-    except (*streams.DAMAGE, pa.ArrowException) as error:
+        tables = parquet_files.batches_in(source.name, source.columns, span, batch_rows)
+        yield from table_batches(tables, source, settings, start << 32)  # A row group has fewer than 2^32 rows.
+    except streams.DAMAGE as error:
         yield from entry_batches([Entry(damage(error))], source, settings, start << 32, batch_rows)
 
 
@@ -52,7 +52,7 @@ def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iter
         yield Entry(Unreadable("the compressed file is cut short"), "end of file")
     except UserError as error:
         yield Entry(error)
-    except (*streams.DAMAGE, pa.ArrowException) as error:
+    except streams.DAMAGE as error:
         yield Entry(damage(error))
 
 
@@ -74,10 +74,8 @@ def _csv_entries(stream: TextIO, layout: csv_files.Layout, settings: InputSettin
 def _require_whole(line: str, settings: InputSettings) -> None:
     # Up to three stray bytes at the very end are a character that was cut in two.
     streams.require_decoded(line if line.endswith("\n") else line[:-3], settings.encoding)
-    try:
-        streams.require_decoded(line[-3:], settings.encoding)
-    except UserError:
-        raise Unreadable("the last line is cut short") from None
+    if not streams.is_decoded(line[-3:]):
+        raise Unreadable("the last line is cut short")
 
 
 def json_texts(stream: TextIO, container: str, settings: InputSettings) -> Iterator[tuple[int, str]]:
@@ -113,15 +111,12 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
     for number, text in json_texts(stream, source.container, settings):
         place = f"{unit} {number}{after}"
         try:
-            items = _line_items(text, settings) if source.container == "lines" else json_items(text, settings)
+            if source.container == "lines":
+                _require_whole(text, settings)
+            items = [{"text": text.rstrip("\n")}] if source.container == "lines" else json_items(text, settings)
         except PARSING_ERRORS as error:
             yield Entry(error, place, text if may_quote else "", len(text))
             continue
         for item in items:
             excerpt = text if len(items) == 1 else item
             yield Entry(parse(item), place, excerpt if may_quote else "", len(text) // len(items))
-
-
-def _line_items(line: str, settings: InputSettings) -> list[Any]:
-    _require_whole(line, settings)
-    return [{"text": line.rstrip("\n")}]

@@ -7,9 +7,10 @@ import lzma
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, TextIO
 
+import pyarrow as pa
 import zstandard
 
 from microtopics.errors import UserError
@@ -18,22 +19,23 @@ from microtopics.files import locate
 Span = tuple[int, int]
 """A part of a file: the lines that start in this range of bytes, or this range of Parquet row groups."""
 
-DAMAGE = (OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, UnicodeError)
+DAMAGE = (OSError, zlib.error, lzma.LZMAError, zstandard.ZstdError, UnicodeError, pa.ArrowException)
 BOM = "\ufeff"
 _UNDECODED = re.compile("[\udc80-\udcff]")
-_BLOCK = 1 << 16
-_PACKED_BLOCK = 1 << 12  # small, since it may unpack to 30,000 times its size
+_HEAD_LENGTH = 1 << 16  # Room for a title, the header and enough rows to tell how quotes are escaped.
+_BLOCK = 1 << 16  # Eight times Python's default buffer, since a read may be a request to remote storage.
+_PACKED_BLOCK = 1 << 12  # Small, since a block may decompress to 30,000 times its size.
 
 
 class _Zstd(io.RawIOBase):
-    """zstandard's own reader ends without a word where a file is cut short."""
+    """Raises EOFError for a truncated file, where zstandard's own reader ends silently."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._pieces, self._rest = self._unpacked(stream), memoryview(b"")
 
     @staticmethod
     def _unpacked(stream: IO[bytes]) -> Iterator[bytes]:
-        unpacker = zstandard.ZstdDecompressor(max_window_size=2**31)  # as Reddit's dumps are packed
+        unpacker = zstandard.ZstdDecompressor(max_window_size=2**31)  # Reddit's dumps need this window.
         frame, packed = None, b""
         while packed := packed or stream.read(_PACKED_BLOCK):
             frame = frame or unpacker.decompressobj()
@@ -81,8 +83,21 @@ def open_text(name: str, encoding: str, span: Span | None = None) -> Iterator[Te
         yield io.TextIOWrapper(unpack(stream) if unpack else stream, encoding, "surrogateescape")
 
 
+def head(name: str, encoding: str) -> str:
+    """The file's first lines, from which its format is detected."""
+    text = ""
+    with open_text(name, encoding) as stream, suppress(EOFError):
+        while len(text) < _HEAD_LENGTH:
+            if not (line := stream.readline(_HEAD_LENGTH)):
+                return text.lstrip(BOM)
+            text += line
+    if not text:
+        raise OSError("it is cut short before its first line")
+    return text.lstrip(BOM)
+
+
 def _line_start(file: Any, offset: int) -> int:
-    """Where the first line that starts at or after `offset` does."""
+    """The offset of the first line that starts at or after `offset`."""
     if offset == 0:
         return 0
     for position in range(offset - 1, file.size(), _BLOCK):
@@ -92,7 +107,7 @@ def _line_start(file: Any, offset: int) -> int:
 
 
 def lines(stream: TextIO, limit: int) -> Iterator[str]:
-    """Of a line that is longer than `limit`, only enough to show it."""
+    """The stream's lines. One that is longer than `limit` is cut to `limit + 1` characters."""
     while line := stream.readline(limit + 1):
         rest = line
         while len(rest) > limit and not rest.endswith("\n"):
@@ -100,8 +115,12 @@ def lines(stream: TextIO, limit: int) -> Iterator[str]:
         yield line.lstrip(BOM) if len(line) <= limit else line
 
 
+def is_decoded(text: str) -> bool:
+    return text.isascii() or not _UNDECODED.search(text)
+
+
 def require_decoded(text: str, encoding: str) -> None:
-    if not text.isascii() and _UNDECODED.search(text):
+    if not is_decoded(text):
         raise UserError(
             f"the text is not valid {encoding.upper()}. Name its encoding with --encoding "
             "(such as cp1252, utf-16 or gb18030), or save it as UTF-8."

@@ -49,7 +49,7 @@ def _post(uri: str, content: Json) -> Record:
     return Record(
         id=uri,
         text=content["text"],
-        author=uri.split("/")[2],  # the DID, since events carry no handle
+        author=uri.split("/")[2],  # The account's DID, since events carry no handle.
         created_at=content.get("createdAt"),
         language=next(iter(content.get("langs") or ()), None),
         parent_id=at(content, "reply", "parent", "uri"),
@@ -62,7 +62,7 @@ def _post(uri: str, content: Json) -> Record:
 
 
 def _links(content: Json) -> list[tuple[str, str]]:
-    """Each link as the text shows it, and its target. Facets count bytes."""
+    """Each link as the text shows it, and its target. A facet's offsets are in UTF-8 bytes."""
     text = content["text"].encode()
     return [
         (

@@ -35,7 +35,7 @@ def _is_plain(item: Json) -> bool:
 
 
 def parse(item: Json, usual: str, settings: InputSettings) -> Record:
-    """Files are often joined, so an item that is plainly another platform's is read as such."""
+    """`usual` is the file's platform. Files are often concatenated, so an item may be another platform's."""
     if settings.format == "auto" and not PLATFORMS[usual].recognises(item):
         usual = platform_of(item) or usual
     post: Record = PLATFORMS[usual].parse(item)
@@ -55,7 +55,7 @@ def items_in(value: Any, settings: InputSettings) -> Iterator[Any]:
         yield from items_in(parts, settings)
     else:
         yield value
-        if "post" in value or "kind" in value:  # Bluesky's and Reddit's threads nest
+        if "post" in value or "kind" in value:  # Bluesky and Reddit nest the replies of a thread.
             relatives = (value.get("parent"), value.get("replies"), at(value, "data", "replies"))
             yield from items_in([part for part in relatives if isinstance(part, dict | list)], settings)
 

@@ -7,7 +7,7 @@ from microtopics.ingest.records import DELETION, OTHER_EVENT, POST, PRIVATE, Jso
 
 _OPEN_VISIBILITIES = (None, "public", "unlisted")
 _BLOCKS = ("p", "li", "blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "div")
-_LONGEST_HTML = 1_000_000
+_LONGEST_HTML = 1_000_000  # Far above any real status. It bounds the time that HTMLParser spends on bad markup.
 
 
 def recognises(item: Json) -> bool:
@@ -44,7 +44,7 @@ def _status(status: Json) -> Record:
         parent_id=status.get("in_reply_to_id"),
         repost_of=at(status, "reblog", "id"),
         urls=content.links or [card.get("url")],
-        # A card stands for the first link, under the address at which its redirects ended.
+        # A card describes the first link, though its own address is where that link's redirects ended.
         cards=[(_card_link(card, content.links), card.get("title"), card.get("description"))],
     )
 
@@ -66,7 +66,7 @@ class _Content(HTMLParser):
         try:
             self.feed(html)
             self.close()
-        except AssertionError as error:  # how HTMLParser answers a broken declaration
+        except AssertionError as error:  # HTMLParser raises this on a broken declaration.
             raise Unreadable("broken HTML") from error
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:

@@ -64,7 +64,7 @@ def _name(prefix: str, value: Any) -> str:
 
 
 def _changed_at(thing: Json, withdrawn: bool) -> float | None:
-    """A withdrawn post stays in its thread without its text: that counts as its last edit."""
+    """The time of the last edit. For a removal, or an edit without a time, it is just after the latest known time."""
     edited = thing.get("edited_on") or thing.get("edited")
     if not withdrawn and edited is not True:
         return edited or None

@@ -19,7 +19,7 @@ def full_text(own: str, original: str | None) -> str:
 
 
 def add_links(post: Record, entities: Sequence[Json | None]) -> Record:
-    """Expanded links and their cards. Pictures, and links to the post itself, are no pages."""
+    """Expanded links and their cards. Pictures and links to the post itself are left out."""
     urls, short_urls, cards = [], [], []
     for found in entities:
         short_urls += [medium.get("url") for medium in at(found, "media") or ()]
@@ -40,5 +40,5 @@ def add_links(post: Record, entities: Sequence[Json | None]) -> Record:
 
 
 def earlier_versions(own_id: Any, history: Sequence[Any] | None) -> list[str]:
-    """An edit has an id of its own, and lists every version's."""
+    """On X, an edit gets a new, larger id, and lists the ids of all versions."""
     return [str(version) for version in history or () if version != own_id and int(version) < int(own_id)]
