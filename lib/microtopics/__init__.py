@@ -7,8 +7,9 @@ from microtopics.errors import UserError
 
 if TYPE_CHECKING:
     from microtopics.api.demo import demo_corpus
-    from microtopics.api.estimator import MfTM, MfTMModel, enrich, read_posts
+    from microtopics.api.estimator import MfTM, MfTMModel
     from microtopics.api.evaluation import evaluate
+    from microtopics.api.posts import enrich, read_posts
     from microtopics.api.store import Store
     from microtopics.config import Config
     from microtopics.engine.spark import get_spark
@@ -33,10 +34,10 @@ _HOMES = {
     "MfTMModel": "api.estimator",
     "Store": "api.store",
     "demo_corpus": "api.demo",
-    "enrich": "api.estimator",
+    "enrich": "api.posts",
     "evaluate": "api.evaluation",
     "get_spark": "engine.spark",
-    "read_posts": "api.estimator",
+    "read_posts": "api.posts",
 }
 
 

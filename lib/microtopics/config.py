@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal
 
@@ -62,6 +63,13 @@ class Config(Settings):
         """What a store remembers. Fetching is asked for every time, and Spark's options may hold secrets."""
         passing = {"engine": True, "spark": True, "evaluation": True, "fetch": {"enabled"}}
         return self.model_dump(mode="json", exclude=passing)  # type: ignore[arg-type]
+
+    def only(self, keys: Sequence[str]) -> "Config":
+        """These settings or sections as they are here, and the defaults of all others."""
+        values: dict[str, Any] = {}
+        for key in keys:
+            values = _merged(values, _nested(key, attrgetter(key)(self)))
+        return Config.model_validate(values)
 
     def differences(self, other: "Config") -> list[str]:
         mine, theirs = dict(_flat(self.lasting())), dict(_flat(other.lasting()))

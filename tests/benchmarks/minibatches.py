@@ -23,15 +23,14 @@ from microtopics.enrichment.surroundings import Surroundings
 from microtopics.model.settings import ModelSettings
 from microtopics.model.training import train
 from microtopics.run.inputs import Inputs
-from microtopics.run.work import Work
-from microtopics.store.draft import Draft
-from microtopics.tables.posts import settle_records
+from microtopics.tables.batch import read_batch
+from microtopics.tables.table import Context
 
 
 def packed(inputs, settings, scratch):
     spark, hold, config = mt.get_spark(), partial(hold_in, scratch), Config()
     records = Inputs([inputs], config, config, {}).records(spark)
-    posts = Surroundings().enrich(hold(settle_records(Work(spark, config, Draft(spark), hold), records)))
+    posts = Surroundings().enrich(hold(read_batch(Context(spark, config, hold), records).new))
     meaning = learn_meaning(posts, settings, config.text, hold)
     return SparkCorpus(meaning.added_to(posts), settings, hold, scratch, meaning.space, posts.count())
 

@@ -14,10 +14,11 @@ import pytest
 import microtopics as mt
 from microtopics import schemas
 from microtopics.cli import main
-from microtopics.run import update
-from microtopics.store import draft
-from microtopics.store.draft import SCHEMAS
+from microtopics.run import refresh
 from microtopics.store.runs import FORMAT_VERSION
+from microtopics.tables import graph
+from microtopics.tables.graph import SCHEMAS
+from microtopics.tables.table import Table
 from stores import rows, table, versions
 
 HERE, POSTS = Path(__file__).parent, 200
@@ -118,7 +119,7 @@ def test_an_interrupted_upgrade_is_unseen_and_is_done_again(spark, unpack, new_p
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(update, "record", kill)
+        patch.setattr(refresh, "record", kill)
         store.refresh(new_post)
     assert "vector" in table(folder, "posts").column_names
     assert (store.topics().collect(), store.table("posts").count()) == (topics, POSTS)
@@ -141,17 +142,23 @@ def test_an_upgrade_restores_the_acronyms_that_format_1_cut(spark, unpack):
     assert {"term": "ppp", "word": "PPP", "count": 1} in rows(folder, "words")
 
 
-def test_a_later_release_can_add_a_table(spark, unpack, monkeypatch):
-    folder, themes = unpack(1), schemas.struct(theme=schemas.INT, name=schemas.STRING)
-    for tables in (SCHEMAS, draft.WAVES[0]):
-        monkeypatch.setitem(tables, "themes", themes)
+@EVERY_FORMAT
+def test_a_later_release_can_add_a_table(spark, unpack, monkeypatch, version):
+    folder, themes = unpack(version), schemas.struct(theme=schemas.INT, name=schemas.STRING)
+    table = Table(
+        "themes", themes, build=lambda topics: topics.rows.selectExpr("topic AS theme", "name"), stage="themes"
+    )
+    monkeypatch.setitem(graph.GRAPH, "themes", table)
+    monkeypatch.setitem(SCHEMAS, "themes", themes)
+    monkeypatch.setattr("microtopics.store.commit.WAVES", (*graph.WAVES, ["themes"]))
     store = mt.Store(spark, folder)
     assert (store.table("themes").columns, store.table("themes").count()) == (themes.names, 0)
     assert store.lake.collect("themes", store.last_run()).to_pydict() == {"theme": [], "name": []}
     store.refresh()
     assert versions(folder)["themes"] == store.last_run().versions["themes"] == 0
+    assert "Baking" in [row["name"] for row in rows(folder, "themes")]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        shutil.copy(build(mt.get_spark(brief=True), scratch), HERE / f"version-{FORMAT_VERSION}.zip")
+        shutil.copy(build(None, scratch), HERE / f"version-{FORMAT_VERSION}.zip")

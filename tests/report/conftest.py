@@ -10,8 +10,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from microtopics.description.report import gather_report
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import History, Round, TopicModel
-from microtopics.store.draft import SCHEMAS
-from microtopics.store.runs import Run
+from microtopics.tables.graph import SCHEMAS
 
 HOSTILE = "</script><img src=x.png onerror=window.owned=1><a href='x.html'>{{ 7*7 }}<!--<script>"
 FIRST_DAY = date(2024, 1, 1)
@@ -155,8 +154,7 @@ def gather(spark):
             return spark.createDataFrame(rows)
 
         counts = {"records": 230, "duplicates": 4}
-        run = Run(2, "refresh", datetime(2024, 2, 10, tzinfo=UTC), {}, {}, counts, {})
-        return gather_report(read, made_up_model(), run)
+        return gather_report(read, made_up_model(), 2, datetime(2024, 2, 10, tzinfo=UTC), counts)
 
     return gather
 

@@ -35,3 +35,33 @@ def test_unreadable_records_are_not_dropped_in_silence(spark, tmp_path):
     (tmp_path / "posts.jsonl").write_text('{"id": 1, "text": "fine"}\n{"id": 2, "te')
     with pytest.warns(UserWarning, match="1 records were unreadable"):
         assert mt.read_posts(spark, tmp_path / "posts.jsonl").count() == 1
+
+
+def labels(frame):
+    return sorted((str(row.id), row.topic, round(row.probability or 0, 6)) for row in frame.collect())
+
+
+def test_a_stores_model_knows_its_pages_and_names_even_after_a_reload(spark, corpus, tmp_path):
+    names = {"location": ["Lowford"]}
+    store = mt.Store(spark, tmp_path / "store", topics=8, pages=corpus / "pages.parquet", entities={"names": names})
+    store.run(corpus / "posts.parquet")
+    link = rows(tmp_path / "store", "pages")[0]["url"]
+    posts = spark.createDataFrame([("1", link), ("2", "news from Lowford today")], "id string, text string")
+    store.model().save(tmp_path / "model.zip")
+    inferred = labels(store.infer(posts))
+    assert None not in [topic for _, topic, _ in inferred]
+    assert labels(store.model().transform(posts)) == inferred
+    assert labels(mt.MfTMModel.load(tmp_path / "model.zip", spark).transform(posts)) == inferred
+
+
+def test_transform_reads_the_columns_that_fit_was_told(spark, tmp_path):
+    texts = ["river flood rain", "flood rain boats", "goal match fans", "match fans stadium"]
+    posts = spark.createDataFrame(
+        [(n, "same", text) for n, text in enumerate(texts)], "key long, text string, said string"
+    )
+    mt.MfTM(topics=2, encoder="none", input={"columns": {"id": "key", "text": "said"}}).fit(posts).save(tmp_path / "m")
+    model = mt.MfTMModel.load(tmp_path / "m", spark)
+    found = model.transform(posts).sort("key").collect()
+    assert [row.said for row in found] == texts
+    assert found[0].topic == found[1].topic != found[2].topic == found[3].topic
+    assert labels(model.transform(posts.selectExpr("key AS id", "said AS text"))) == labels(model.transform(posts))

@@ -8,9 +8,9 @@ import pytest
 import microtopics as mt
 from microtopics.store import commit
 from microtopics.store.delta import Tables
-from microtopics.store.draft import SCHEMAS
 from microtopics.store.lease import Lease
 from microtopics.store.runs import FORMAT_VERSION
+from microtopics.tables.graph import SCHEMAS
 from stores import rows, versions
 
 

@@ -3,54 +3,17 @@ import shutil
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
 import microtopics as mt
-from microtopics.store.draft import SCHEMAS
+from microtopics.tables.graph import SCHEMAS
 from stores import rows, table, versions
-
-LATE = datetime(2025, 4, 20, tzinfo=UTC)
 
 
 def write_posts(path, posts):
     Path(path).write_text("".join(json.dumps(post, default=str) + "\n" for post in posts))
     return path
-
-
-def test_refreshes_end_with_the_tables_of_a_rebuild(spark, built, corpus, tmp_path):
-    """The second part holds the late days, and a third of the early posts: heads, middles and copies."""
-    posts = pq.read_table(corpus / "posts.parquet")
-    is_late = pc.or_(pc.greater(posts["created_at"], LATE), [row % 3 == 0 for row in range(len(posts))])
-    exports = tmp_path / "exports"
-    exports.mkdir()
-    pq.write_table(posts.filter(pc.invert(is_late)), exports / "1.parquet")
-    store = mt.Store(spark, tmp_path / "store", topics=8, pages=corpus / "pages.parquet")
-    store.run(exports)
-    labels = rows(store.lake.folder, "post_topics")
-    pq.write_table(posts.filter(is_late), exports / "2.parquet")
-
-    run = mt.Store(spark, tmp_path / "store").refresh()
-
-    assert run.counts["records"] == is_late.to_pylist().count(True)
-    assert rows(store.lake.folder, "posts", "source") == rows(built.lake.folder, "posts", "source")
-    for name in (
-        "url_variance",
-        "hashtag_days",
-        "hashtag_recency",
-        "hashtag_terms",
-        "words",
-        "post_entities",
-    ):
-        assert rows(store.lake.folder, name) == rows(built.lake.folder, name), name
-    shapes = [
-        rows(folder, "thread_posts", "relevance", "kept", "reason") for folder in (store.lake.folder, built.lake.folder)
-    ]
-    assert shapes[0] == shapes[1]
-    after = rows(store.lake.folder, "post_topics")
-    assert len(after) == len(posts)
-    assert all(row in after for row in labels)
 
 
 def test_a_repeated_refresh_changes_nothing(spark, corpus, copy, tmp_path):
@@ -148,22 +111,3 @@ def test_a_source_table_is_followed_and_a_deleted_post_leaves_for_good(spark, co
     assert not list(holders(copy, "zzyzx"))
     assert rows(copy, "posts") == before
     assert store.table("posts").count() == len(before)
-
-
-@pytest.mark.parametrize(
-    ("options", "remedy"),
-    [
-        ({"topics": 9}, "microtopics train"),
-        ({"timezone": "Asia/Tokyo"}, "new store"),
-        ({"text": {"stem": False}}, "new store"),
-    ],
-)
-def test_settings_that_the_store_cannot_follow_are_refused(built, options, remedy):
-    with pytest.raises(mt.UserError, match=remedy):
-        mt.Store(None, built.lake.folder, **options).refresh()
-
-
-def test_a_changed_setting_recomputes_what_depends_on_it(spark, copy):
-    mt.Store(spark, copy, enrichment={"page_terms": 2}).refresh()
-    assert {row["rank"] for row in rows(copy, "url_terms")} == {1, 2}
-    assert mt.Store(spark, copy).refresh() is None

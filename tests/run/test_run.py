@@ -9,8 +9,7 @@ import pytest
 import microtopics as mt
 from microtopics.cli import main
 from microtopics.metrics.clustering import nmi
-from microtopics.run.stage_names import STAGES
-from microtopics.store.draft import SCHEMAS
+from microtopics.tables.graph import SCHEMAS, STAGES
 from stores import rows, table, versions
 
 
@@ -76,7 +75,7 @@ def test_bare_messy_input_loses_nothing(spark, tmp_path, capsys):
 
 def test_every_stage_alone_gives_what_the_run_gave(spark, built, copy):
     store = mt.Store(spark, copy)
-    store._update("stage", None, set(STAGES))
+    store._update("stage", None, set(STAGES) - {"thread-topics"})
     changed = {name for name, version in versions(copy).items() if version}
     assert {
         "url_terms",

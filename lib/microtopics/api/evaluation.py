@@ -9,10 +9,10 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from microtopics import files, schemas
-from microtopics.api.estimator import enriched_posts, read_posts
+from microtopics.api.posts import Pages, enriched_posts, is_read, read_posts
 from microtopics.config import Config, ConfigSource, load_config
+from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in_memory as hold
-from microtopics.engine.spark import get_spark
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.errors import UserError
 from microtopics.evaluation.hashtag_labels import hashtag_labels, hide_hashtags
@@ -27,23 +27,21 @@ from microtopics.progress import Progress, silent
 from microtopics.run.inputs import Inputs
 
 Labels: TypeAlias = files.Location | DataFrame | pd.DataFrame
-Pages = DataFrame | files.Location | None
 
 _TOPICS_WITHOUT_LABELS = 50  # as in the paper's test of perplexity
-_BRIEF_BYTES = 5_000_000
 
 
 def evaluate_inputs(
     inputs: Sequence[str], labels: str | None, config: Config, to: str | None, progress: Progress = silent
 ) -> str:
-    """The command, which gives Markdown. It finds every mistake that it can before the JVM starts."""
+    """The command, which gives Markdown. It finds every mistake that it can before an engine starts."""
     answers = _answers(labels, config)
-    size = Inputs(inputs, config, config, {}).size
+    listed = Inputs(inputs, config, config, {})
     if to is not None:
         _check_target(to, [*inputs, *config.pages, *([labels] if labels else [])])
-    progress("Starting Spark", 0.0)
-    options = {f"spark.{key.removeprefix('spark.')}": value for key, value in config.spark.items()}
-    spark = get_spark(options, brief=size < _BRIEF_BYTES and "mllib" not in config.evaluation.models)
+    progress("Starting the engine", 0.0)
+    engine = "spark" if config.engine == "auto" and "mllib" in config.evaluation.models else config.engine
+    spark = start_session(engine, config.spark, listed.is_local, listed.size)
     progress("Reading posts", 0.0)
     result = evaluate(read_posts(spark, *inputs, config=config), answers, config, progress=progress)
     if to is not None:
@@ -67,7 +65,7 @@ def evaluate(
     if "seed" in settings.model.model_fields_set and "seeds" not in settings.evaluation.model_fields_set:
         settings = load_config(settings, {"evaluation.seeds": settings.model.seed})
     study, answers = settings.evaluation.study, _answers(labels, settings)
-    if not set(schemas.POSTS.names) <= set(posts.columns):
+    if not is_read(posts):
         posts = read_posts(posts.sparkSession, posts, config=settings)
     if answers is None and study != "perplexity":
         progress("Making labels from hashtags", 0.0)
@@ -85,7 +83,7 @@ def evaluate(
 
 
 def check_labels(labels: Labels) -> pd.DataFrame:
-    """The labels as `id`, `label` and `batch`, or a UserError. A file needs no JVM."""
+    """The labels as `id`, `label` and `batch`, or a UserError. A file needs no engine."""
     if isinstance(labels, DataFrame):
         labels = labels.limit(MOST_LABELS + 1).toArrow().to_pandas(integer_object_nulls=True)
     return checked_labels(labels) if isinstance(labels, pd.DataFrame) else read_labels(labels)
@@ -106,13 +104,15 @@ def _study(
     notes: list[str],
 ) -> pd.DataFrame:
     progress("Enriching posts", 0.0)
-    configured, meaning = enriched_posts(posts, pages, config)
+    configured, execution = enriched_posts(posts, pages, config)
+    meaning = execution["meaning"]
 
     def enriched(rows: DataFrame, enrichment: EnrichmentSettings = config.enrichment) -> DataFrame:
         found = configured
         if rows is not posts or enrichment != config.enrichment:
             progress("Enriching posts", 0.0)
-            found, _ = enriched_posts(rows, pages, config.model_copy(update={"enrichment": enrichment}), meaning)
+            varied = config.model_copy(update={"enrichment": enrichment})
+            found, _ = enriched_posts(rows, pages, varied, {"meaning": meaning})
         return hold(meaning.added_to(schemas.conform(found, schemas.ENRICHED).drop("vector")))
 
     asked = config.evaluation

@@ -1,39 +1,46 @@
-"""A store, as the commands and the Python API use it.
+"""A store, as the commands and the Python API use it."""
 
-The stages are imported late: they load while Spark starts, and not at all for a mistake or an idle refresh.
-"""
-
-import threading
-from collections.abc import Mapping, Sequence
+import os
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from microtopics import files
+from microtopics.api.estimator import MfTMModel
 from microtopics.config import ConfigSource, load_config
+from microtopics.description.report import gather_report
+from microtopics.engine.choice import start_session
+from microtopics.engine.frames import hold_in, hold_in_memory
 from microtopics.enrichment.entities.checks import check_ner_session
 from microtopics.errors import UserError
 from microtopics.progress import Progress, silent
+from microtopics.report.data import ReportData
+from microtopics.report.page import notebook_frame, render_report
 from microtopics.run.inputs import Input
-from microtopics.run.plan import Plan, is_brief
-from microtopics.run.stage_names import check_stage
-from microtopics.run.warming import spark_and_stages
+from microtopics.run.outside import infer
+from microtopics.run.plan import Plan, stored_size
+from microtopics.run.refresh import refresh
 from microtopics.store.lake import Lake
 from microtopics.store.maintenance import prune, writing
 from microtopics.store.runs import Run
+from microtopics.tables.batch import read_batch
+from microtopics.tables.graph import TRAINING, check_stage
+from microtopics.tables.table import Context
 
-if TYPE_CHECKING:
-    from microtopics.api.estimator import MfTMModel
-    from microtopics.report.data import ReportData
-    from microtopics.run.infer import Inferred
+
+class Inferred(NamedTuple):
+    labels: DataFrame
+    counts: Counter[str]
 
 
 class Store:
     """Delta tables, a model and a report, in a folder, at a URI, or in `catalog.schema`.
 
-    With `spark=None` a session is found or started when one is needed. `config` is a TOML file or a Config,
+    With `spark=None` an engine is chosen when one is needed. `config` is a TOML file or a Config,
     and `options` are the command's (`topics=50`, `pages="pages.parquet"`) or tables of settings
     (`model={"decay": 0.1}`). An existing store keeps its settings, except those given here.
     """
@@ -47,13 +54,12 @@ class Store:
         **options: Any,
     ) -> None:
         self._asked = load_config(config, options)
-        self._spark, self._progress, self._brief = spark, progress, False
-        self._starting = threading.Lock()  # the first use may come from several jobs at once
-        self.lake = Lake(location, self._start, self._asked.store.files)
+        self._given, self._spark, self._progress = spark, spark, progress
+        self.lake = Lake(location, lambda: self.spark, self._asked.store.files)
 
     @property
     def spark(self) -> SparkSession:
-        return self._start()
+        return self._spark or self._start()
 
     def run(self, *inputs: Input) -> Run:
         """Build a new store."""
@@ -71,65 +77,62 @@ class Store:
     def stage(self, name: str) -> Run:
         """Recompute one stage for all stored posts."""
         check_stage(name)
-        return self._redo(f"stage {name}", name)
+        return self._redo(f"stage {name}", {name})
 
     def train(self) -> Run:
         """Fit a fresh model on the stored posts. Topics keep their ids and names where they correspond."""
-        return self._redo("train", "train")
+        return self._redo("train", TRAINING)
 
     def threads(self) -> Run:
         """Find the threads' topics (TAT), as many as the model has unless `topics` was given."""
-        return self._redo("threads", "thread-topics")
+        return self._redo("threads", {"thread-topics"})
 
     def name_topics(self, names: Mapping[int, str | None]) -> Run:
         """Name topics for good. None gives a topic its automatic name back."""
         known = set(self.lake.collect("topics", self.last_run())["topic"].to_pylist())
         for topic in names.keys() - known:
             raise UserError(f"There is no topic {topic}. microtopics topics lists them.")
-        return self._redo("name", "describe", names)
+        return self._redo("name", {"describe"}, names)
 
     def infer(self, *inputs: Input, vectors: bool = False) -> DataFrame:
         """Label other posts with the stored model. `vectors` adds each post's whole topic vector."""
         return self.inferred(*inputs, vectors=vectors).labels
 
-    def inferred(self, *inputs: Input, vectors: bool = False) -> "Inferred":
+    def inferred(self, *inputs: Input, vectors: bool = False) -> Inferred:
         """`infer`, with the counts of what was read."""
-        planned = Plan("infer", inputs, set(), self._asked, self.last_run())
-        self._brief = planned.is_brief
-        self._start()
-        from microtopics.run.infer import infer
-
-        return infer(planned, self.lake, vectors, self._progress)
+        run = self.last_run()
+        plan = Plan("infer", inputs, (), self._asked, run)
+        spark = self._start(plan)
+        # Serverless compute can hold nothing in memory. The next run clears the scratch files.
+        hold = partial(hold_in, self.lake.scratch) if os.environ.get("IS_SERVERLESS") else hold_in_memory
+        context = Context(spark, plan.config, hold, progress=self._progress)
+        batch = read_batch(context, plan.inputs.records(spark))
+        labels = infer(context, batch, plan.inputs.pages(spark, hold), self.lake.stored(run), vectors)
+        names = spark.createDataFrame(self.lake.collect("topics", run).select(["topic", "name"]))
+        others = [column for column in labels.columns if column not in ("id", "topic")]
+        named = labels.join(F.broadcast(names), "topic", "left").select("id", "topic", "name", *others)
+        return Inferred(named, batch.counts)
 
     def prune(self) -> None:
         """Compact the tables, and remove old versions and old models, with deleted posts' text, for good."""
-        self._brief = is_brief(self.last_run())
+        self.last_run()
         with writing(self.lake) as (_, previous):
             assert previous is not None
             prune(self.lake, previous, self._progress)
 
     def report(self) -> str:
         """Write the report again, and give its path."""
-        data = self.report_data()
-        from microtopics.report.page import render_report
-
-        files.write_bytes(self.lake.report_file, render_report(data).encode())
+        files.write_bytes(self.lake.report_file, render_report(self.report_data()).encode())
         return self.lake.report_file
 
-    def report_data(self) -> "ReportData":
+    def report_data(self) -> ReportData:
         """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
-        self._brief = is_brief(run)
-        self._start()
-        from microtopics.description.report import gather_report
-        from microtopics.model.storage import load_model
-
-        return gather_report(partial(self.lake.scan, run=run), load_model(self.lake.model_file(run)), run)
+        model = self.lake.stored(run)("model")
+        return gather_report(partial(self.lake.scan, run=run), model, run.run, run.finished_at, run.counts)
 
     def report_html(self) -> str:
         """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""
-        from microtopics.report.page import notebook_frame
-
         self.last_run()
         return notebook_frame(files.read_bytes(self.lake.report_file).decode())
 
@@ -143,46 +146,43 @@ class Store:
     def topics(self) -> DataFrame:
         return self.table("topics").orderBy(F.desc("distinct_posts"), "topic")
 
-    def model(self) -> "MfTMModel":
-        from microtopics.api.estimator import MfTMModel
+    def model(self) -> MfTMModel:
+        """The model, with the store's pages and names, so that `transform` agrees with `infer`."""
+        run = self.last_run()
+        stored = self.lake.stored(run)
+        return MfTMModel(stored("model"), self.spark, stored, self._asked.over(run.settings))
 
-        return MfTMModel.load(self.lake.model_file(self.last_run()), self.spark)
+    def _start(self, plan: Plan | None = None) -> SparkSession:
+        """The session for this work. Each plan chooses anew, since its inputs may lie elsewhere."""
+        self._spark = self._given or (plan.inputs.session if plan else None)
+        if self._spark is None:
+            self._progress("Starting the engine", 0.0)
+            is_local = self.lake.tables.is_local and (plan is None or plan.inputs.is_local)
+            last = self.lake.last_run() if is_local and plan is None else None
+            size = plan.size if plan else stored_size(last) if last else 0
+            options = self.lake.tables.session_options() | self._asked.spark
+            self._spark = start_session(self._asked.engine, options, is_local, size)
+        return self._spark
 
-    def _start(self) -> SparkSession:
-        with self._starting:
-            if self._spark is None:
-                self._progress("Starting Spark", 0.0)
-                options = {f"spark.{key.removeprefix('spark.')}": value for key, value in self._asked.spark.items()}
-                self._spark = spark_and_stages(self.lake.tables.session_options() | options, self._brief)
-            return self._spark
-
-    def _redo(self, command: str, stage: str, names: Mapping[int, str | None] | None = None) -> Run:
-        self.last_run()
-        return self._update(command, None, {stage}, names) or self.last_run()
+    def _redo(self, command: str, stages: Collection[str], names: Mapping[int, str | None] | None = None) -> Run:
+        return self._update(command, None, stages, names) or self.last_run()
 
     def _update(
         self,
         command: str,
         inputs: Sequence[Input] | None,
-        redo: set[str] | None = None,
+        stages: Collection[str] = (),
         names: Mapping[int, str | None] | None = None,
     ) -> Run | None:
-        def plan(last: Run | None) -> Plan:
-            outdated = last.outdated_stages if last else set()
-            return Plan(command, inputs, outdated.union(redo or ()), self._asked, last)
-
         # Planned before anything is written, so that a mistake leaves no trace, and again if a run came between.
         seen = self.lake.last_run() if inputs else self.last_run()
-        planned = plan(seen)
-        self._brief = planned.is_brief
+        plan = Plan(command, inputs, stages, self._asked, seen)
         with writing(self.lake) as (lease, previous):
             if (previous and previous.run) != (seen and seen.run):
-                planned = plan(previous)
-            if not (planned.inputs.may_be_new or planned.is_asked_for):
+                plan = Plan(command, inputs, stages, self._asked, previous)
+            if not (plan.inputs.may_be_new or plan.is_asked_for):
                 return None
-            if planned.finds_entities:
-                check_ner_session(self.spark, planned.config.entities)
-            self._start()
-            from microtopics.run.update import carry_out
-
-            return carry_out(planned, self.lake, lease, names or {}, self._progress)
+            spark = self._start(plan)
+            if plan.finds_entities:
+                check_ner_session(spark, plan.config.entities)
+            return refresh(plan, self.lake, lease, names or {}, self._progress)

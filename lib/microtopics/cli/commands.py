@@ -5,14 +5,14 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from rich.console import Console
+from typer.core import TyperCommand
 
 from microtopics.cli.options import Inputs, Out, progress_bar, with_default_model, with_settings
 from microtopics.errors import UserError
-from microtopics.run.stage_names import STAGES
 
 if TYPE_CHECKING:
     from microtopics.api.store import Store
@@ -94,9 +94,19 @@ def refresh(
         _say(["Nothing is new, and nothing was changed."])
 
 
-@app.command()
+class _ListingStages(TyperCommand):
+    """Looks the stages up only when its help is shown, since that loads every table's code."""
+
+    def get_help(self, ctx: Any) -> str:
+        from microtopics.tables.graph import STAGES
+
+        self.epilog = f"The stages are: {', '.join(STAGES)}."
+        return super().get_help(ctx)
+
+
+@app.command(cls=_ListingStages)
 @with_settings
-def stage(name: Annotated[str, typer.Argument(help=", ".join(STAGES))], out: Out, config: "Config") -> None:
+def stage(name: str, out: Out, config: "Config") -> None:
     """Recompute one stage for all stored posts."""
     with _opened(out, config) as store:
         finished = store.stage(name)
@@ -153,7 +163,7 @@ def topics(
     def spark():  # type: ignore[no-untyped-def]
         from microtopics.engine.spark import get_spark
 
-        return get_spark(lake.tables.session_options(), brief=True)
+        return get_spark(lake.tables.session_options())
 
     lake = Lake(out, spark, files)
     _print_topics(lake, form)

@@ -1,7 +1,8 @@
 """The bounded aggregates that a report is drawn from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,6 @@ from microtopics.report.data import Examples, ReportData, Topic, Totals
 from microtopics.report.terms import leading_terms
 from microtopics.report.topic_map import FEWEST_TOPICS, MOST_TOPICS, TopicMap, map_topics
 from microtopics.report.volume import EARLIER_WINDOWS, RECENT_DAYS, Span, Volume, find_trends
-from microtopics.store.runs import Run
 
 # With many topics, each gets a smaller part of these.
 _TERMS_IN_ALL, _EXAMPLES_IN_ALL, _BINS_IN_ALL = 20_000, 3_000, 600_000
@@ -33,7 +33,9 @@ class _Calendar(NamedTuple):
     cells: pa.Table | None  # topic, day, posts
 
 
-def gather_report(read: Read, model: TopicModel, run: Run) -> ReportData:
+def gather_report(
+    read: Read, model: TopicModel, run: int, finished_at: datetime, counts: Mapping[str, int]
+) -> ReportData:
     """`read` gives a table of the store by name."""
     jobs: list[Callable[[], Any]] = [
         partial(_topics, read, model.topic_count, run),
@@ -52,9 +54,9 @@ def gather_report(read: Read, model: TopicModel, run: Run) -> ReportData:
         last_days = Span(max(calendar.span.first, calendar.span.last + 1 - _LAST_DAYS), calendar.span.last)
         trends = find_trends(Volume.of(last_days, 1, len(topics), *cells), volume.counts.sum(axis=1))
     return ReportData(
-        run=run.run,
-        finished_at=run.finished_at,
-        counts=dict(run.counts),
+        run=run,
+        finished_at=finished_at,
+        counts=dict(counts),
         totals=calendar.totals,
         rejects=rejects,
         topics=topics,
@@ -67,7 +69,7 @@ def gather_report(read: Read, model: TopicModel, run: Run) -> ReportData:
     )
 
 
-def _topics(read: Read, count: int, run: Run) -> list[Topic]:
+def _topics(read: Read, count: int, run: int) -> list[Topic]:
     table, topic_terms = at_once([read("topics").toArrow, read("topic_terms").toArrow])
     terms = leading_terms(topic_terms, min(30, max(6, _TERMS_IN_ALL // count)))
     topics = [
@@ -78,7 +80,7 @@ def _topics(read: Read, count: int, run: Run) -> list[Topic]:
             distinct_posts=row["distinct_posts"],
             share=row["share"],
             auxiliary_share=row["auxiliary_share"] or 0.0,
-            is_new=row["first_run"] == run.run > 1,
+            is_new=row["first_run"] == run > 1,
             facets=terms.get(row["topic"], {}),
             examples=Examples(),
         )

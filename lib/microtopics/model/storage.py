@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Mapping
 from importlib import metadata
 
 import numpy as np
@@ -20,7 +21,8 @@ _ARRAYS = ("sizes", "borrowed", "alpha", "topic_ids", "first_run")
 _SPACE_ARRAYS = ("mean", "axes", "term_vectors")
 
 
-def save_model(model: TopicModel, location: files.Location) -> None:
+def save_model(model: TopicModel, location: files.Location, members: Mapping[str, bytes] | None = None) -> None:
+    """`members` are further files for the zip, by name."""
     header = {
         "format_version": FORMAT_VERSION,
         "written_by": f"microtopics {metadata.version('microtopics')}",
@@ -40,6 +42,8 @@ def save_model(model: TopicModel, location: files.Location) -> None:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr("model.json", json.dumps(header))
+        for name, member_bytes in (members or {}).items():
+            archive.writestr(name, member_bytes)
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)

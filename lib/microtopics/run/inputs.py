@@ -26,7 +26,7 @@ _OWN_SETTINGS = {"format", "encoding", "columns", "date_order"}
 
 
 class Inputs:
-    """Listing starts no JVM, so that a mistake is named at once and an idle refresh ends at once."""
+    """Listing starts no engine, so that a mistake is named at once and an idle refresh ends at once."""
 
     def __init__(self, inputs: Sequence[Input] | None, asked: Config, config: Config, state: dict[str, Any]) -> None:
         """`asked` is what the user set for this run, and `config` is that over the store's settings.
@@ -58,9 +58,19 @@ class Inputs:
     @property
     def size(self) -> int:
         """The bytes to read. That of a DataFrame or a catalog's table is unknown, and taken to be large."""
-        sources = [source for _, group in self._sources for source in group] + self._pages
+        sources = self._all_sources()
         is_unknown = self._frames or any(source.container == "catalog" for source in sources)
         return 2**62 if is_unknown else sum(source.size for source in sources)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether everything to read is a file or a folder on this machine."""
+        return not self._frames and all(Path(source.name).is_absolute() for source in self._all_sources())
+
+    @property
+    def session(self) -> SparkSession | None:
+        """That of the DataFrames among the inputs, if there are any."""
+        return self._frames[0].sparkSession if self._frames else None
 
     @property
     def may_be_new(self) -> bool:
@@ -81,6 +91,9 @@ class Inputs:
         changed = [name for name, version in now.items() if version is None or version != self._page_versions.get(name)]
         self._page_versions |= now
         return read_pages(spark, changed, hold) if changed else None
+
+    def _all_sources(self) -> list[Source]:
+        return [source for _, group in self._sources for source in group] + self._pages
 
     def _list_posts(self, names: list[str]) -> None:
         alike: dict[str, list[str]] = {}

@@ -2,7 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from statistics import fmean
+from typing import Any
 
+from microtopics.model import facets
+from microtopics.model.catalogue import FACETS
+from microtopics.model.topic_model import TopicModel
 from microtopics.store.runs import Run
 
 _FATES = {
@@ -15,6 +20,7 @@ _FATES = {
     "other_events": "other events",
     "rejects": "rejected",
 }
+_ENGINES = {"embedded": "the embedded engine", "spark": "Apache Spark"}
 
 
 def reading_lines(counts: Mapping[str, int], timezone: str) -> list[str]:
@@ -50,18 +56,30 @@ def summary(run: Run) -> list[str]:
     slow = ", ".join(
         f"{stage} {seconds:.1f}" for stage, seconds in run.seconds.items() if seconds >= 0.5 and stage != "total"
     )
-    return [*lines, f"Run {run.run} took {run.seconds['total']:.1f} s. Seconds per stage, some side by side: {slow}."]
+    lines.append(f"Run {run.run} took {run.seconds['total']:.1f} s on {_ENGINES[notes['engine']]}.")
+    return [*lines, f"Seconds per stage, some side by side: {slow}."] if slow else lines
+
+
+def describe_facets(model: TopicModel) -> dict[str, Any]:
+    """Each facet's weight, with the mean of time's scales; and where meaning comes from."""
+    by_name: dict[str, list[float]] = {}
+    used = model.weights.keys() & {*facets.spans(model.vocabulary), facets.CHATTER}
+    for letter, facet in FACETS.items():
+        if letter in used:
+            by_name.setdefault(facet.name, []).append(model.weights[letter])
+    weights = {name: round(fmean(values), 2) for name, values in by_name.items()}
+    return {"weights": weights, "encoder": model.space and model.space.encoder}
 
 
 def _facets(weights: Mapping[str, float], encoder: str | None) -> list[str]:
     source = "none" if encoder is None else encoder or "the input's own vectors"
     listed = ", ".join(f"{name} {weight:g}" for name, weight in weights.items())
-    return [f"Encoder: {source}.", f"Facet weights: {listed}."]
+    return [f"Encoder: {source}.", *[f"Facet weights: {listed}."] * bool(listed)]
 
 
 def _entities(run: Run) -> str:
     if tagged := run.state["notes"].get("entities"):
         return f"Entities: {tagged}"
-    if "entities" in run.state["holds"]:
+    if "post_entities" in run.state["filled"]:
         return "Entities: from the input's own columns and annotations."
     return "Entities: none, so those facets are empty. Add --ner, or columns persons, organizations, locations."

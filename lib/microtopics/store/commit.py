@@ -1,5 +1,6 @@
-"""From a draft to the store: one commit per table, and the run's row last."""
+"""From a run's changes to the store: one commit per table, and the run's row last."""
 
+from collections.abc import Mapping
 from functools import partial
 
 import pyarrow as pa
@@ -8,8 +9,9 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from microtopics import schemas
 from microtopics.engine.frames import at_once
 from microtopics.store.delta import Tables
-from microtopics.store.draft import WAVES, Draft
 from microtopics.store.runs import Run
+from microtopics.tables.graph import WAVES
+from microtopics.tables.table import Change
 
 
 def roll_back(tables: Tables, previous: Run) -> None:
@@ -20,13 +22,13 @@ def roll_back(tables: Tables, previous: Run) -> None:
         )
 
 
-def publish(tables: Tables, draft: Draft) -> dict[str, int]:
-    """Commit the draft's changes, and give the version of every table."""
+def publish(tables: Tables, changes: Mapping[str, Change]) -> dict[str, int]:
+    """Commit the changes, and give the version of every table."""
 
     def commit(name: str) -> int:
-        change = draft.changes.get(name)
-        if draft.is_rewritten(name):
-            tables.write(name, draft.read(name), "overwrite" if tables.exists(name) else "append")
+        change = changes.get(name)
+        if change and change.whole:
+            tables.write(name, change.rows, "overwrite" if tables.exists(name) else "append")
         elif change and change.stale is not None:
             tables.exchange_rows(name, change.stale, change.rows, change.within)
         elif change:

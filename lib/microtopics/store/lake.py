@@ -5,8 +5,8 @@ What needs pyspark is imported late, so that a local store's small tables are re
 
 import json
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -72,9 +72,22 @@ class Lake:
         return self.tables.read(name) if name == "runs" else self._frame(self.tables.read, name, run)
 
     def scan(self, name: str, run: Run) -> "DataFrame":
-        from microtopics.store.draft import SCHEMAS
+        from microtopics.tables.graph import SCHEMAS
 
         return self._frame(partial(self.tables.scan, schema=SCHEMAS[name]), name, run)
+
+    def stored(self, run: Run) -> "Callable[[str], Any]":
+        """Gives the model, or a table to scan, by its name. None for a table without rows."""
+        from microtopics.model.storage import load_model
+        from microtopics.store.migrations import filled_tables
+
+        @cache
+        def stored(name: str) -> Any:
+            if name == "model":
+                return load_model(self.model_file(run))
+            return self.scan(name, run) if name in filled_tables(run) else None
+
+        return stored
 
     def collect(self, name: str, run: Run) -> pa.Table:
         if name == "runs":
@@ -88,13 +101,16 @@ class Lake:
 
     def outdated_tables(self, run: Run) -> list[str]:
         """The tables that the store lacks, or that lack a column."""
-        from microtopics.store.draft import SCHEMAS
+        from microtopics.tables.graph import SCHEMAS
 
         return [
             name
             for name, schema in SCHEMAS.items()
             if name not in run.versions
-            or set(schema.names) - set(self.tables.scan(name, self.version(name, run), schema).columns)
+            or (
+                run.format_version < FORMAT_VERSION
+                and set(schema.names) - set(self.tables.scan(name, self.version(name, run), schema).columns)
+            )
         ]
 
     def claim(self, table_names: list[str]) -> None:
@@ -115,15 +131,17 @@ class Lake:
         files.write_bytes(self._label, json.dumps({"format_version": FORMAT_VERSION, "schema": self._owner}).encode())
 
     def _frame(self, read: "Callable[[str, int], DataFrame]", name: str, run: Run) -> "DataFrame":
-        from microtopics.store.migrations import current_frame, empty_frame
+        from microtopics.schemas import empty
+        from microtopics.store.migrations import current_frame
+        from microtopics.tables.graph import SCHEMAS
 
         if not self._has(name, run):
-            return empty_frame(name, self.tables.spark)
+            return empty(self.tables.spark, SCHEMAS[name])
         return current_frame(name, read(name, self.version(name, run)))
 
     @staticmethod
     def _has(name: str, run: Run) -> bool:
-        from microtopics.store.draft import SCHEMAS
+        from microtopics.tables.graph import SCHEMAS
 
         if name not in SCHEMAS:
             raise UserError(f"There is no table {name!r}. The tables are: {', '.join(sorted(SCHEMAS))}, runs.")

@@ -8,10 +8,10 @@ from microtopics import files
 from microtopics.engine.frames import at_once
 from microtopics.progress import Progress
 from microtopics.store.commit import roll_back
-from microtopics.store.draft import SCHEMAS
 from microtopics.store.lake import Lake
 from microtopics.store.lease import Lease
 from microtopics.store.runs import Run
+from microtopics.tables.graph import SCHEMAS
 
 
 @contextmanager

@@ -4,20 +4,58 @@ A table that the store lacks reads as empty, and a column as null or as its stan
 The next run writes those tables whole, as ordinary commits, so an interrupted upgrade is undone like any run.
 """
 
+from collections.abc import Callable, Iterable
+
 import pyarrow as pa
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
-from microtopics.store.draft import SCHEMAS
+from microtopics.enrichment.analysis import analyse_posts
+from microtopics.store.runs import Run
+from microtopics.tables.graph import GRAPH, SCHEMAS
+from microtopics.tables.table import Context
 
+# For each format, the stages whose results it changed. A run on an older store does them again.
+_CHANGED_STAGES = {2: {"words", "url-tfidf", "hashtag-tts", "describe"}}
 # By table, the older column that is read for a missing one. Format 1 took its shares from `posts`.
 _STAND_INS = {"topics": {"distinct_posts": "posts"}, "topic_days": {"distinct_posts": "posts"}}
+# Format 1 did not list its filled tables, but the kinds of content that it had seen. These tables need such a kind.
+_NEEDED_KINDS = {
+    **dict.fromkeys(["pages", "url_terms"], "pages"),
+    **dict.fromkeys(["post_entities", "page_entities", "entity_names"], "entities"),
+    "deletions": "deletions",
+    "thread_posts": "threads",
+}
+_LETTER_RUN = r"(?i)" + "|".join(letter * 3 for letter in "abcdefghijklmnopqrstuvwxyz")
 
 
-def empty_frame(name: str, spark: SparkSession) -> DataFrame:
-    return schemas.empty(spark, SCHEMAS[name])
+def outdated_stages(run: Run) -> set[str]:
+    """The stages that a later format has changed, and those of the tables that the store lacks."""
+    changed = (stages for version, stages in _CHANGED_STAGES.items() if version > run.format_version)
+    return {stage for name in SCHEMAS if name not in run.versions and (stage := GRAPH[name].stage)}.union(*changed)
+
+
+def filled_tables(run: Run) -> list[str]:
+    """The tables that may have rows."""
+    if run.format_version > 1:
+        return list(run.state["filled"])
+    return [name for name in run.versions if name not in _NEEDED_KINDS or _NEEDED_KINDS[name] in run.state["holds"]]
+
+
+def upgraded_tables(
+    context: Context, stored: Callable[[str], DataFrame | None], outdated: Iterable[str], run: Run
+) -> dict[str, DataFrame | None]:
+    """The tables that the next run must write whole, as this release would have left them."""
+    tables = {name: stored(name) for name in outdated}
+    if run.format_version < 2 and (posts := stored("posts")) is not None:
+        # Format 1 cut PPP to "pp". The model keeps its own terms until it is trained again.
+        has_run = F.coalesce(F.col("text").rlike(_LETTER_RUN), F.lit(False))
+        reread = analyse_posts(posts.where(has_run), context.config.text).select("id", "terms", "fingerprint")
+        mended = posts.drop("terms", "fingerprint").join(reread, "id", "inner")
+        tables["posts"] = posts.where(~has_run).unionByName(context.hold(mended))
+    return tables
 
 
 def current_frame(name: str, stored: DataFrame) -> DataFrame:
@@ -29,7 +67,7 @@ def current_frame(name: str, stored: DataFrame) -> DataFrame:
 
 
 def current_table(name: str, stored: pa.Table) -> pa.Table:
-    """`current_frame` without a JVM."""
+    """`current_frame` without an engine."""
     if set(SCHEMAS[name].names) <= set(stored.column_names):
         return stored
     for field in to_arrow_schema(SCHEMAS[name]):

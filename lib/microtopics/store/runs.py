@@ -8,8 +8,6 @@ from typing import Any, Self
 from microtopics.errors import UserError
 
 FORMAT_VERSION = 2
-# For each format, the stages whose results it changed. A run on an older store does them again.
-_CHANGED_STAGES = {2: {"url-tfidf", "hashtag-tts", "describe"}}
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,6 @@ class Run:
         parsed = {name: json.loads(row[name]) for name in ("settings", "state")}
         maps = {name: dict(row[name]) for name in ("versions", "counts", "seconds")}
         return cls(**{**row, **parsed, **maps})
-
-    @property
-    def outdated_stages(self) -> set[str]:
-        return set().union(*(stages for version, stages in _CHANGED_STAGES.items() if version > self.format_version))
 
     def as_row(self) -> dict[str, Any]:
         return {**asdict(self), "settings": json.dumps(self.settings), "state": json.dumps(self.state)}

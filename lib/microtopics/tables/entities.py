@@ -1,66 +1,127 @@
-"""The stage that fills the entity facets: from the input's own columns, and from the tagger."""
+"""Named entities: from the input's own columns, from the tagger, and from the user's list of names."""
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.enrichment.entities.finder import find_entities
-from microtopics.run.work import Work
+from microtopics import schemas
+from microtopics.enrichment.entities.finder import Found, find_entities
+from microtopics.tables.batch import Batch
+from microtopics.tables.table import Change, Context, Revision, Table
 
 
-def name_entities(work: Work) -> None:
-    draft, everything = work.draft, "entities" in work.redo
-    if not (everything or work.posts_changed or work.new_pages is not None):
-        return
-    posts = draft.read("posts") if everything else work.new
-    rows = given_entities(posts)
-    stale = work.removed.select("id", F.explode(F.array(F.lit("post"), F.lit("page"))).alias("source"))
-    has_stale = bool(work.counts["removed"])
-    if work.config.entities.enabled:
-        rows = rows.union(_tagged(work, posts, everything))
-        linking = posts.select("id", "urls")
-        if work.new_pages is not None and not everything:  # a page may come later than the posts that link to it
-            links = draft.read("posts").select("id", "urls", F.explode("urls").alias("url"))
-            linking = linking.union(links.join(work.new_pages, "url", "left_semi").select("id", "urls"))
-            stale, has_stale = stale.union(linking.select("id", F.lit("page"))), True
-        rows = rows.union(linked_entities(linking, draft.read("page_entities")))
-    if "entities" not in work.holds:
-        return
-    if everything:
-        draft.replace("post_entities", work.hold(rows.distinct()))
-    else:
-        draft.update("post_entities", work.hold(rows.distinct()), stale if has_stale else None)
-    if work.counts["removed"] and work.config.entities.model:
-        draft.replace("entity_names", draft.read("entity_names").join(lost_entities(work), "entity", "left_anti"))
+def _build_found(context: Context, posts: Revision, pages: Revision) -> Found:
+    return find_entities(posts.rows, pages.rows, context.config.entities, context.hold, None, context.progress)
 
 
-def given_entities(posts: DataFrame) -> DataFrame:
-    """POST_ENTITIES from the input's own columns and annotations."""
-    return posts.select("id", F.inline("entities")).withColumn("source", F.lit("post"))
+def _update_found(
+    context: Context, batch: Batch, pages: Revision, stored_entity_names: DataFrame | None
+) -> Found | None:
+    if not (batch or pages.change):
+        return None
+    settings = context.config.entities
+    return find_entities(batch.new, pages.added, settings, context.hold, stored_entity_names, context.progress)
 
 
-def linked_entities(posts: DataFrame, page_entities: DataFrame) -> DataFrame:
-    links = posts.select("id", F.explode("urls").alias("url"))
-    return links.join(page_entities, "url", "inner").select("id", "type", "entity", F.lit("page").alias("source"))
+def _infer_found(context: Context, batch: Batch, pages: Revision, stored_entity_names: DataFrame | None) -> Found:
+    """Stored names are only matched, so that a label never depends on what the tagger learns from its batch."""
+    settings = context.config.entities
+    settings = settings if stored_entity_names is None else settings.model_copy(update={"model": None})
+    return find_entities(batch.new, pages.added, settings, context.hold, stored_entity_names, context.progress)
 
 
-def lost_entities(work: Work) -> DataFrame:
+def _build_page_entities(context: Context, found: Found | None) -> DataFrame | None:
+    return context.hold(found.page_entities) if found else None
+
+
+def _update_page_entities(context: Context, found: Found | None, pages: Revision) -> Change | None:
+    return Change(context.hold(found.page_entities), pages.change.stale) if found and pages.change else None
+
+
+def _build_post_entities(context: Context, posts: Revision, found: Found | None, page_entities: Revision) -> DataFrame:
+    return context.hold(_post_entities(posts.rows, found, posts.rows, page_entities))
+
+
+def _update_post_entities(
+    context: Context, batch: Batch, posts: Revision, found: Found | None, page_entities: Revision
+) -> Change | None:
+    if not (batch or page_entities.change):
+        return None
+    linking, stale = batch.new.select("id", "urls"), None
+    if batch.counts["removed"]:
+        stale = batch.removed.select("id", F.explode(F.array(F.lit("post"), F.lit("page"))).alias("source"))
+    if page_entities.change:  # a page may come later than the posts that link to it
+        links = posts.rows.select("id", "urls", F.explode("urls").alias("url"))
+        linking = linking.union(page_entities.dropped(links).select("id", "urls"))
+        of_pages = linking.select("id", F.lit("page").alias("source"))
+        stale = of_pages if stale is None else stale.union(of_pages)
+    return Change(context.hold(_post_entities(batch.new, found, linking, page_entities)), stale)
+
+
+def _post_entities(posts: DataFrame, found: Found | None, linking: DataFrame, page_entities: Revision) -> DataFrame:
+    """The entities that `posts` name themselves, and those of the pages of the `linking` posts."""
+    rows = posts.select("id", F.inline("entities"))
+    rows = (rows.union(found.post_entities) if found else rows).withColumn("source", F.lit("post"))
+    if page_entities.is_filled:
+        links = linking.select("id", F.explode("urls").alias("url")).join(page_entities.rows, "url", "inner")
+        rows = rows.union(links.select("id", "type", "entity", F.lit("page")))
+    return rows.distinct()
+
+
+def _build_entity_names(context: Context, found: Found | None) -> DataFrame | None:
+    return context.hold(found.names) if found else None
+
+
+def _update_entity_names(context: Context, batch: Batch, found: Found | None, post_entities: Revision) -> Change | None:
+    if found is None:
+        return None
+    names = found.names
+    if batch.counts["removed"]:
+        names = names.join(lost_entities(batch, post_entities), "entity", "left_anti")
+    return Change(context.hold(names), whole=True)
+
+
+def lost_entities(batch: Batch, post_entities: Revision) -> DataFrame:
     """Each `entity` that only the removed posts had."""
-    had = work.draft.stored("post_entities").join(work.removed, "id", "left_semi")
-    return had.select("entity").subtract(work.draft.read("post_entities").select("entity"))
+    had = post_entities.before.join(batch.removed, "id", "left_semi")
+    return had.select("entity").subtract(post_entities.rows.select("entity"))
 
 
-def _tagged(work: Work, posts: DataFrame, everything: bool) -> DataFrame:
-    """The posts' entities. Those of pages, and the names learned, go to their own tables."""
-    draft = work.draft
-    pages = draft.read("pages") if everything else work.new_pages
-    known = None if everything or draft.is_first else draft.stored("entity_names")
-    to_tag = draft.stored("pages").limit(0) if pages is None else pages
-    found = find_entities(posts, to_tag, work.config.entities, work.hold, known, work.progress)
-    work.holds.add("entities")
-    work.notes["entities"] = found.summary
-    draft.replace("entity_names", work.hold(found.names))
-    if everything:
-        draft.replace("page_entities", work.hold(found.page_entities))
-    elif pages is not None:
-        draft.update("page_entities", work.hold(found.page_entities), work.stale_pages)
-    return found.post_entities.withColumn("source", F.lit("post"))
+# With a tagger, these tables depend on the order of arrival: a name that it learns late is not sought in old posts.
+FOUND = Table(
+    "found",
+    settings=("entities",),
+    build=_build_found,
+    update=_update_found,
+    infer=_infer_found,
+    when=lambda context: context.config.entities.enabled,
+    stage="entities",
+    activity="Finding named entities",
+)
+PAGE_ENTITIES = Table(
+    "page_entities",
+    schemas.PAGE_ENTITIES,
+    key=("url", "type", "entity"),
+    build=_build_page_entities,
+    update=_update_page_entities,
+    infer=_update_page_entities,
+    stage="entities",
+)
+POST_ENTITIES = Table(
+    "post_entities",
+    schemas.POST_ENTITIES,
+    key=("id", "type", "entity", "source"),
+    settings=("entities",),
+    build=_build_post_entities,
+    update=_update_post_entities,
+    when=lambda context, batch: "entities" in batch.kinds or context.config.entities.enabled,
+    stage="entities",
+)
+ENTITY_NAMES = Table(
+    "entity_names",
+    schemas.ENTITY_NAMES,
+    key=("spelling", "type", "entity"),
+    build=_build_entity_names,
+    update=_update_entity_names,
+    stage="entities",
+    is_exact=False,
+)

@@ -1,35 +1,72 @@
-"""The stage that gives posts their meaning."""
+"""The meaning of posts. No table stores it, so a run embeds only the posts that it cleans, trains on or labels."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
-from microtopics.distributed.meaning import learn_meaning, read_meaning, space_under
+from pyspark.sql import DataFrame
+
+from microtopics.distributed.meaning import Meaning, learn_meaning, read_meaning, space_under
+from microtopics.engine.frames import Hold
 from microtopics.enrichment.surroundings import Surroundings
-from microtopics.run.work import Work
-from microtopics.threads.detection import meaning_weight
+from microtopics.model.topic_model import TopicModel
+from microtopics.tables.batch import Batch
+from microtopics.tables.table import Context, Revision, Table
+from microtopics.text.settings import TextSettings
 
 
-def embed(work: Work) -> None:
-    """Embed the posts that this run cleans, trains on, labels or clusters in threads."""
-    config, draft = work.config, work.draft
-    if work.meaning.space is not None:  # the caller has brought it
-        return
-    pages = Surroundings(url_terms=draft.read("url_terms"), pages=draft.read("pages"))
-    pages = pages if "pages" in work.holds else Surroundings()
-    if work.model is None or "train" in work.redo:
-        work.meaning = learn_meaning(pages.enrich(draft.read("posts")), config.model, config.text, work.hold)
-        return
-    space = space_under(work.model.space, config.model.encoder)
-    if work.redo & {"label", "clean-threads"} or (thread_topics_are_due(work) and meaning_weight(work.model)):
-        posts = draft.read("posts")
-    elif work.posts_changed:
-        posts = work.with_their_threads()
-    else:
-        return
-    # Only a store may change its rule: elsewhere a post's topic would depend on the size of its batch.
-    budget = None if draft.is_first else (config.model.embedded_posts, config.text)
-    work.meaning = read_meaning(space, pages.enrich(posts), work.hold, budget)
-    work.model = replace(work.model, space=work.meaning.space)
+class Embedder(NamedTuple):
+    """Gives posts their vectors in the model's space."""
+
+    learned: Meaning
+    """The space and, if it was learned in this run, the embeddings of all posts."""
+    budget: tuple[int, TextSettings] | None = None
+    """Past this many posts the space learns to predict vectors. Only a store may change its rule in this way."""
+
+    def embed(self, posts: DataFrame, hold: Hold) -> Meaning:
+        if self.learned.embeddings is not None:
+            return self.learned
+        return read_meaning(self.learned.space, posts, hold, self.budget)
 
 
-def thread_topics_are_due(work: Work) -> bool:
-    return work.thread_topics is not None and ("thread-topics" in work.redo or work.posts_changed)
+def _build_embedder(context: Context, posts: Revision, pages: Revision, url_terms: Revision) -> Embedder:
+    config = context.config
+    return Embedder(learn_meaning(_with_pages(posts.rows, pages, url_terms), config.model, config.text, context.hold))
+
+
+def _infer_embedder(context: Context, stored_model: TopicModel) -> Embedder:
+    return Embedder(Meaning(space_under(stored_model.space, context.config.model.encoder)))
+
+
+def _update_embedder(context: Context, stored_model: TopicModel) -> Embedder:
+    budget = context.config.model.embedded_posts, context.config.text
+    return _infer_embedder(context, stored_model)._replace(budget=budget)
+
+
+def _build_meaning(
+    context: Context, embedder: Embedder, posts: Revision, pages: Revision, url_terms: Revision
+) -> Meaning:
+    return embedder.embed(_with_pages(posts.rows, pages, url_terms), context.hold)
+
+
+def _update_meaning(
+    context: Context, embedder: Embedder, batch: Batch, pages: Revision, url_terms: Revision
+) -> Meaning:
+    if not batch:
+        return embedder.learned
+    return embedder.embed(_with_pages(batch.with_their_threads(), pages, url_terms), context.hold)
+
+
+def _with_pages(posts: DataFrame, pages: Revision, url_terms: Revision) -> DataFrame:
+    return Surroundings(url_terms=url_terms.rows_if_any, pages=pages.rows_if_any).enrich(posts)
+
+
+EMBEDDER = Table(
+    "embedder",
+    settings=("model.encoder", "model.embedded_posts", "text"),
+    build=_build_embedder,
+    update=_update_embedder,
+    infer=_infer_embedder,
+    stage="embed",
+    activity="Embedding posts",
+    is_learned=True,
+)
+MEANING = Table("meaning", build=_build_meaning, update=_update_meaning, stage="embed", activity="Embedding posts")

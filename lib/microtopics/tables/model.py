@@ -1,127 +1,134 @@
-"""The stages that learn topics and give them to posts."""
+"""The topic model, and the labels that it gives."""
 
 from dataclasses import replace
-from statistics import fmean
-from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from microtopics import schemas
 from microtopics.distributed.labels import label_posts
+from microtopics.distributed.meaning import Meaning
 from microtopics.distributed.training import fit_model
 from microtopics.distributed.update import update_model
-from microtopics.enrichment.hashtag_terms import packed_terms
 from microtopics.enrichment.surroundings import Surroundings
-from microtopics.model import facets
-from microtopics.model.catalogue import FACETS
+from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_ids import match_topics
 from microtopics.model.topic_model import TopicModel
-from microtopics.run.work import Work
+from microtopics.tables.batch import Batch
 from microtopics.tables.entities import lost_entities
-from microtopics.tables.meaning import thread_topics_are_due
-from microtopics.threads.detection import Threads, meaning_weight
+from microtopics.tables.table import Change, Context, Revision, Table
+
+# A stored model can follow these. The encoder may only have moved: the run checks that its weights are the same.
+_CHANGEABLE = ("decay", "encoder", "embedded_posts")
 
 
-def surroundings(work: Work) -> Surroundings:
-    """What labelling needs."""
-
-    def table(name: str, kind: str) -> DataFrame | None:
-        return work.draft.read(name) if kind in work.holds else None
-
+def _build_surroundings(
+    context: Context, thread_posts: Revision, url_terms: Revision, pages: Revision, post_entities: Revision
+) -> Surroundings:
     return Surroundings(
-        thread_posts=table("thread_posts", "threads"),
-        url_terms=table("url_terms", "pages"),
-        pages=table("pages", "pages"),
-        post_entities=table("post_entities", "entities"),
-        time_sensitive=work.config.enrichment.time_sensitive,
+        thread_posts=thread_posts.rows_if_any,
+        url_terms=url_terms.rows_if_any,
+        pages=pages.rows_if_any,
+        post_entities=post_entities.rows_if_any,
+        time_sensitive=context.config.enrichment.time_sensitive,
     )
 
 
-def for_training(work: Work, posts: DataFrame, with_chatter: bool, chatter_step: int = 1) -> DataFrame:
-    chatter = None
-    if with_chatter and "hashtags" in work.holds:
-        chatter = work.chatter  # covers the new posts; training on the stored ones needs the table's
-        if "train" in work.redo:
-            chatter = packed_terms(work.draft.read("hashtag_terms"), "hashtag", "day")
-    return replace(
-        surroundings(work), first_copies=work.first_copies(), chatter=chatter, chatter_step=chatter_step
-    ).enrich(posts)
-
-
-def learn(work: Work) -> None:
-    settings, old, meaning = work.config.model, work.model, work.meaning
-    if old is None or "train" in work.redo:
-        posts = work.draft.read("posts")
-        count = posts.count()
-        # Where only the start reads hashtag terms, no more posts get them than it holds.
+def _build_model(
+    context: Context,
+    posts: Revision,
+    surroundings: Surroundings,
+    first_copies: DataFrame,
+    chatter: Change | None,
+    meaning: Meaning,
+    stored_model: TopicModel | None,
+) -> TopicModel:
+    settings, count = context.config.model, posts.rows.count()
+    surroundings = replace(surroundings, first_copies=first_copies)
+    if chatter and settings.hashtag_weight:
+        # At an earned weight only the start reads hashtag terms, so no more posts get them than its sample holds.
         step = -(-count // settings.sample_size) if settings.hashtag_weight == "auto" else 1
-        enriched = meaning.added_to(for_training(work, posts, learns_from_hashtags(work), step))
-        model = fit_model(enriched, settings, work.hold, work.progress, work.exchange, meaning.space, count)
-        work.model = model if old is None else match_topics(model, old, work.run)
-        work.notes["facets"] = describe_facets(model)
-        return
-    if work.counts["removed"]:
-        work.model = old = _forgetting(work, old)
-    if work.counts["posts"]:
-        enriched = meaning.added_to(for_training(work, work.new, learns_from_hashtags(work)))
-        work.model = update_model(old, enriched, settings, work.run, work.hold, work.progress, work.exchange)
+        surroundings = replace(surroundings, chatter=chatter.rows, chatter_step=step)
+    enriched = meaning.added_to(surroundings.enrich(posts.rows))
+    model = fit_model(enriched, settings, context.hold, context.progress, context.exchange, meaning.space, count)
+    return model if stored_model is None else match_topics(model, stored_model, context.run)
 
 
-def learns_from_hashtags(work: Work) -> bool:
-    """At an earned weight, hashtag terms only shape the start of a new model."""
-    weight = work.config.model.hashtag_weight
-    return (work.model is None or "train" in work.redo) if weight == "auto" else weight > 0
+def _update_model(
+    context: Context,
+    batch: Batch,
+    posts: Revision,
+    pages: Revision,
+    url_terms: Revision,
+    post_entities: Revision,
+    surroundings: Surroundings,
+    first_copies: DataFrame,
+    chatter: Change | None,
+    meaning: Meaning,
+    stored_model: TopicModel,
+) -> TopicModel:
+    settings, model = context.config.model, replace(stored_model, space=meaning.space)
+    if batch.counts["removed"]:
+        model = model.without_terms(_lost_terms(batch, posts, pages, url_terms, post_entities))
+    if not batch.counts["posts"]:
+        return model
+    surroundings = replace(surroundings, first_copies=first_copies)
+    if chatter and settings.hashtag_weight not in (0, "auto"):
+        surroundings = replace(surroundings, chatter=chatter.rows)
+    enriched = meaning.added_to(surroundings.enrich(batch.new))
+    return update_model(model, enriched, settings, context.run, context.hold, context.progress, context.exchange)
 
 
-def describe_facets(model: TopicModel) -> dict[str, Any]:
-    """For the summary: each facet's weight, with the mean of time's scales; and where meaning comes from."""
-    by_name: dict[str, list[float]] = {}
-    used = model.weights.keys() & {*facets.spans(model.vocabulary), facets.CHATTER}
-    for letter, facet in FACETS.items():
-        if letter in used:
-            by_name.setdefault(facet.name, []).append(model.weights[letter])
-    weights = {name: round(fmean(values), 2) for name, values in by_name.items()}
-    return {"weights": weights, "encoder": model.space and model.space.encoder}
+def _lost_terms(
+    batch: Batch, posts: Revision, pages: Revision, url_terms: Revision, post_entities: Revision
+) -> list[str]:
+    """The words, names and authors that only the removed posts had."""
+    own = F.explode(F.array_append("terms", F.col("author")))
+    had = batch.removed.select(own).union(lost_entities(batch, post_entities))
+    had = had.union(pages.dropped(url_terms.before).select("term"))
+    remaining = posts.rows.select(own).union(url_terms.rows.select("term")).union(post_entities.rows.select("entity"))
+    return list(had.dropna().subtract(remaining).toArrow().column(0).to_pylist())
 
 
-def label(work: Work) -> None:
-    model = work.model
-    assert model is not None
-
-    def labels(posts: DataFrame) -> DataFrame:
-        return label_posts(model, work.meaning.added_to(surroundings(work).enrich(posts)), exchange=work.exchange)
-
-    if work.draft.is_first or work.redo & {"train", "label"}:
-        work.draft.replace("post_topics", work.hold(labels(work.draft.read("posts"))))
-    elif work.posts_changed:
-        rows = labels(work.with_their_threads())
-        if work.members is not None:  # a late reply is read with its thread, whose older posts keep their labels
-            rows = rows.join(work.new, "id", "left_semi")
-        work.draft.update("post_topics", work.hold(rows), work.with_removed())
+def _build_post_topics(
+    context: Context, posts: Revision, surroundings: Surroundings, meaning: Meaning, model: TopicModel
+) -> DataFrame:
+    enriched = meaning.added_to(surroundings.enrich(posts.rows))
+    return context.hold(label_posts(model, enriched, exchange=context.exchange))
 
 
-def find_thread_topics(work: Work) -> None:
-    """Threads get topics on request. From then on, a refresh finds them again."""
-    assert work.model is not None
-    if work.thread_topics is not None and thread_topics_are_due(work):
-        count, seed = (
-            work.thread_topics.get("topics", "auto"),
-            work.thread_topics.get("seed", work.config.model.seed),
-        )
-        count = work.model.topic_count if count == "auto" else count
-        work.progress("Merging threads", 0.0)
-        posts = for_training(work, work.draft.read("posts"), with_chatter=False)
-        posts = work.meaning.added_to(posts) if meaning_weight(work.model) else posts
-        threads = Threads.of(posts, work.hold, work.model, work.exchange)
-        work.draft.replace("thread_topics", threads.topics(count, seed, work.config.threads, work.progress))
+def _update_post_topics(
+    context: Context, batch: Batch, surroundings: Surroundings, meaning: Meaning, model: TopicModel
+) -> Change | None:
+    if not batch:
+        return None
+    enriched = meaning.added_to(surroundings.enrich(batch.with_their_threads()))
+    rows = label_posts(model, enriched, exchange=context.exchange)
+    if batch.members is not None:  # a late reply is read with its thread, whose older posts keep their labels
+        rows = rows.join(batch.new, "id", "left_semi")
+    return Change(context.hold(rows), batch.stale_ids())
 
 
-def _forgetting(work: Work, model: TopicModel) -> TopicModel:
-    """The model without the words, names and authors that only removed posts had."""
-    draft, own = work.draft, F.explode(F.array_append("terms", F.col("author")))
-    had = work.removed.select(own).union(lost_entities(work))
-    if work.stale_pages is not None:
-        had = had.union(draft.stored("url_terms").join(work.stale_pages, "url", "left_semi").select("term"))
-    remaining = draft.read("posts").select(own).union(draft.read("url_terms").select("term"))
-    remaining = remaining.union(draft.read("post_entities").select("entity"))
-    return model.without_terms(had.dropna().subtract(remaining).toArrow().column(0).to_pylist())
+SURROUNDINGS = Table("surroundings", settings=("enrichment.time_sensitive",), build=_build_surroundings)
+MODEL = Table(
+    "model",
+    settings=("model",),
+    build=_build_model,
+    update=_update_model,
+    stage="train",
+    activity="Learning topics",
+    is_learned=True,
+    fixed=tuple(f"model.{name}" for name in ModelSettings.model_fields if name not in _CHANGEABLE),
+)
+POST_TOPICS = Table(
+    "post_topics",
+    schemas.POST_TOPICS,
+    key=("id",),
+    build=_build_post_topics,
+    update=_update_post_topics,
+    stage="label",
+    activity="Labelling posts",
+    is_exact=False,
+    is_learned=True,
+    refers_to=("posts", "topics"),
+)

@@ -1,4 +1,4 @@
-"""The stages about linked pages."""
+"""Linked pages, and their terms."""
 
 from functools import reduce
 
@@ -9,44 +9,46 @@ from microtopics import schemas
 from microtopics.enrichment.fetch import fetch_pages
 from microtopics.enrichment.page_terms import score_pages
 from microtopics.ingest.cards import card_pages
-from microtopics.run.work import Work
+from microtopics.tables.batch import Batch
+from microtopics.tables.table import Change, Context, Revision, Table
 
 
-def gather_pages(work: Work) -> None:
+def _update_pages(
+    context: Context, batch: Batch, posts: Revision, new_pages: DataFrame | None, stored_pages: DataFrame | None
+) -> Change | None:
     """Take in the pages from files, from link cards and, if asked, from the web."""
-    stored = work.draft.stored("pages")
-    offers = [] if work.given_pages is None else [work.given_pages]
-    if work.counts["with_cards"]:
-        offers.append(card_pages(work.new))
-    if work.config.fetch.enabled:
-        links = work.draft.read("posts").select(F.explode("urls").alias("url"))
+    stored = schemas.empty(context.spark, schemas.PAGES) if stored_pages is None else stored_pages
+    offers = [] if new_pages is None else [new_pages]
+    if batch.counts["with_cards"]:
+        offers.append(card_pages(batch.new))
+    if context.config.fetch.enabled:
+        links = posts.rows.select(F.explode("urls").alias("url"))
         shares = links.groupBy("url").agg(F.count("*").alias("shares"))
         known = _best(stored, offers).drop("is_new")
-        offers.append(fetch_pages(shares, known, work.config.fetch, work.hold, work.progress))
-    loses_cards = "cards" in work.holds and work.counts["removed"]
+        offers.append(fetch_pages(shares, known, context.config.fetch, context.hold, context.progress))
+    loses_cards = "cards" in batch.kinds and batch.counts["removed"]
     if not offers and not loses_cards:
-        return
-    pages = work.hold(schemas.conform(_best(stored, offers).where("is_new"), schemas.PAGES))
-    found = pages.selectExpr("count(*) AS pages", "count_if(status != 'ok') AS failed_pages").collect()[0]
-    work.counts.update(found.asDict())
-    if found.pages or loses_cards:
-        work.holds.add("pages")
-        work.new_pages, work.stale_pages = pages, pages.select("url")
-        if loses_cards:
-            work.stale_pages = work.hold(work.stale_pages.union(_orphaned_cards(work)))
-        work.draft.update("pages", pages, work.stale_pages)
+        return None
+    pages = context.hold(schemas.conform(_best(stored, offers).where("is_new"), schemas.PAGES))
+    counts = pages.selectExpr("count(*) AS pages", "count_if(status != 'ok') AS failed_pages").collect()[0].asDict()
+    stale = pages.select("url")
+    if loses_cards:
+        cards = stored.where("origin = 'card'").join(card_pages(batch.removed), "url", "left_semi")
+        stale = context.hold(stale.union(cards.join(card_pages(posts.rows), "url", "left_anti").select("url")))
+    return Change(pages, stale, counts=counts) if counts["pages"] or loses_cards else None
 
 
-def _orphaned_cards(work: Work) -> DataFrame:
-    cards = work.draft.stored("pages").where("origin = 'card'").join(card_pages(work.removed), "url", "left_semi")
-    return cards.join(card_pages(work.draft.read("posts")), "url", "left_anti").select("url")
+def _build_url_terms(context: Context, pages: Revision) -> DataFrame:
+    """Every page is scored again, since a new one changes the IDF of all terms."""
+    return context.hold(score_pages(pages.rows, context.config.enrichment.page_terms, context.config.text))
 
 
-def score_page_terms(work: Work) -> None:
-    """Every page is scored again, since a new one changes N and df."""
-    if work.new_pages is not None or "url-tfidf" in work.redo:
-        terms = score_pages(work.draft.read("pages"), work.config.enrichment.page_terms, work.config.text)
-        work.draft.replace("url_terms", work.hold(terms))
+def _infer_url_terms(context: Context, pages: Revision) -> Change | None:
+    """By the IDF of the stored pages, so that a label never depends on the other posts of its batch."""
+    if pages.change is None:
+        return None
+    terms = score_pages(pages.added, context.config.enrichment.page_terms, context.config.text, pages.before)
+    return Change(context.hold(terms), pages.change.stale)
 
 
 def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
@@ -71,3 +73,26 @@ def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
     tried = is_card & F.col("fetch").isNotNull()
     times = {name: F.when(tried, F.col("fetch")[name]).otherwise(F.col(name)) for name in ("fetched_at", "retry_at")}
     return ranked.withColumns({**times, "is_new": F.col("is_new") | tried}).drop("place", "fetch")
+
+
+PAGES = Table(
+    "pages",
+    schemas.PAGES,
+    key=("url",),
+    settings=("pages", "fetch"),
+    update=_update_pages,
+    infer=_update_pages,
+    stage="pages",
+    activity="Gathering linked pages",
+)
+URL_TERMS = Table(
+    "url_terms",
+    schemas.URL_TERMS,
+    key=("url", "rank"),
+    settings=("enrichment.page_terms", "text"),
+    build=_build_url_terms,
+    infer=_infer_url_terms,
+    when=lambda pages: pages.is_filled,
+    stage="url-tfidf",
+    activity="Scoring linked pages",
+)

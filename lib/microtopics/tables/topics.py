@@ -1,40 +1,71 @@
 """The tables that describe topics: their terms in real words, their names, sizes and days."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import pyarrow as pa
+from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
-from microtopics.description.sizes import Size, count_days, take_census, topic_days
+from microtopics.description.sizes import Census, Size, count_days, take_census, topic_days
 from microtopics.description.spelling import posts_per_topic, spelt, stored_texts, topic_terms
 from microtopics.model.topic_model import TopicModel
 from microtopics.report.names import automatic_names
-from microtopics.run.work import Work
+from microtopics.tables.table import Context, Revision, Table
 
 
-def describe(work: Work, given_names: Mapping[int, str | None]) -> None:
-    draft, spark, model = work.draft, work.spark, work.model
-    if not (draft.changes.keys() & {"post_topics", "words"} or "describe" in work.redo):
-        return
-    assert model is not None
-    labels, posts = draft.read("post_topics"), draft.read("posts")
-    days = work.hold(count_days(labels, posts, work.first_copies()))
+class Description(NamedTuple):
+    model: TopicModel
+    """With the spellings of its leading terms. This is the model that the store saves."""
+    terms: pa.Table
+    days: DataFrame
+    census: Census
+    counts: dict[str, int]
+
+
+def _describe(
+    context: Context,
+    model: TopicModel,
+    post_topics: Revision,
+    posts: Revision,
+    first_copies: DataFrame,
+    pages: Revision,
+    words: Revision,
+) -> Description:
+    days = context.hold(count_days(post_topics.rows, posts.rows, first_copies))
     census = take_census(days)
-    work.counts["stored_posts"], work.counts["topics"] = census.posts, model.topic_count
-    work.counts["unassigned"], work.counts["misfits"] = census.unassigned, census.misfits
-    work.counts["new_topics"] = 0 if draft.is_first else int((model.first_run == work.run).sum())
-    pages = draft.read("pages") if "pages" in work.holds else None
-    posts_by_topic = {topic: size.posts for topic, size in census.sizes.items()}
-    texts = stored_texts(labels, posts, pages, posts_by_topic, posts_per_topic(model))
-    work.model = model = spelt(model, draft.read("words"), texts, work.config.text)
-    terms = topic_terms(model)
-    draft.replace("topic_terms", spark.createDataFrame(terms).coalesce(1))
-    draft.replace("topics", spark.createDataFrame(topics(model, terms, census.sizes, given_names)).coalesce(1))
-    draft.replace("topic_days", topic_days(days))
+    sizes = {topic: size.posts for topic, size in census.sizes.items()}
+    texts = stored_texts(post_topics.rows, posts.rows, pages.rows_if_any, sizes, posts_per_topic(model))
+    model = spelt(model, words.rows, texts, context.config.text)
+    counts = {
+        "stored_posts": census.posts,
+        "unassigned": census.unassigned,
+        "misfits": census.misfits,
+        "topics": model.topic_count,
+        "new_topics": int((model.first_run == context.run).sum()) if context.run > 1 else 0,
+    }
+    return Description(model, topic_terms(model), days, census, counts)
 
 
-def topics(
+def _build_topics(
+    context: Context, description: Description, new_names: Mapping[int, str | None], stored_topics: DataFrame | None
+) -> DataFrame:
+    stored = [] if stored_topics is None else stored_topics.collect()
+    names = {row.topic: row.name for row in stored if row.name != row.automatic_name} | dict(new_names)
+    rows = topic_rows(description.model, description.terms, description.census.sizes, names)
+    return context.spark.createDataFrame(rows).coalesce(1)
+
+
+def _build_topic_terms(context: Context, description: Description) -> DataFrame:
+    return context.spark.createDataFrame(description.terms).coalesce(1)
+
+
+def _build_topic_days(description: Description) -> DataFrame:
+    return topic_days(description.days)
+
+
+def topic_rows(
     model: TopicModel, terms: pa.Table, sizes: Mapping[int, Size], given_names: Mapping[int, str | None]
 ) -> pa.Table:
     names, total = automatic_names(terms), max(sum(size.distinct_posts for size in sizes.values()), 1)
@@ -54,3 +85,25 @@ def topics(
             }
         )
     return pa.Table.from_pylist(rows, to_arrow_schema(schemas.TOPICS)).sort_by("topic")
+
+
+DESCRIPTION = Table("description", settings=("text",), build=_describe, stage="describe", activity="Describing topics")
+TOPICS = Table("topics", schemas.TOPICS, ("topic",), build=_build_topics, stage="describe", is_exact=False)
+TOPIC_TERMS = Table(
+    "topic_terms",
+    schemas.TOPIC_TERMS,
+    key=("topic", "facet", "rank"),
+    build=_build_topic_terms,
+    stage="describe",
+    is_exact=False,
+    refers_to=("topics",),
+)
+TOPIC_DAYS = Table(
+    "topic_days",
+    schemas.TOPIC_DAYS,
+    key=("topic", "day"),
+    build=_build_topic_days,
+    stage="describe",
+    is_exact=False,
+    refers_to=("topics",),
+)

@@ -1,0 +1,118 @@
+"""One run on a store. A first build is a refresh in which everything is new."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from microtopics import files
+from microtopics.description.report import gather_report
+from microtopics.engine.choice import engine_name
+from microtopics.engine.frames import hold_in
+from microtopics.model.storage import save_model
+from microtopics.progress import Progress
+from microtopics.report.page import render_report
+from microtopics.run.execution import Execution, Stored, nothing_stored
+from microtopics.run.plan import Plan
+from microtopics.run.stopwatch import Stopwatch
+from microtopics.run.summary import describe_facets
+from microtopics.store.commit import publish, record
+from microtopics.store.lake import Lake
+from microtopics.store.lease import Lease
+from microtopics.store.migrations import upgraded_tables
+from microtopics.store.runs import Run
+from microtopics.tables.batch import compute_batch, read_batch
+from microtopics.tables.graph import SCHEMAS
+from microtopics.tables.table import Change, Context, Revision
+
+# These count the whole store, so a run that leaves the topics alone hands them on.
+_STORE_COUNTS = ("stored_posts", "unassigned", "misfits", "topics")
+
+
+def refresh(plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress) -> Run | None:
+    """Gives None, and changes nothing, if it turns out that nothing is new."""
+    previous, stopwatch = plan.previous, Stopwatch(progress)
+    number = previous.run + 1 if previous else 1
+    context = Context(lake.tables.spark, plan.config, partial(hold_in, lake.scratch), lake.scratch, number)
+    stored: Stored = nothing_stored
+    upgraded = {}
+    if previous:
+        as_written = lake.stored(previous)
+        upgraded = upgraded_tables(context, as_written, lake.outdated_tables(previous), previous)
+        stored = lambda name: upgraded[name] if name in upgraded else as_written(name)  # noqa: E731
+    with stopwatch.stage("read", "Reading posts"):
+        given = _read(plan, context, stored)
+    if given is None:
+        return None
+    given |= {"new_names": names, "thread_request": plan.thread_request}
+    execution = Execution(context, given, stored, plan.scope, stopwatch=stopwatch, lasting=["thread_request"])
+    revisions: dict[str, Revision] = execution.compute(SCHEMAS)
+    for name, revision in revisions.items():
+        if previous is None or name in upgraded:
+            revisions[name] = replace(revision, change=Change(revision.rows, whole=True))
+    return _finish(_draft_run(plan, context, execution), execution, revisions, stored, lake, lease, stopwatch)
+
+
+def _read(plan: Plan, context: Context, stored: Stored) -> dict[str, Any] | None:
+    """The inputs of the graph, or None if there is nothing to do."""
+    records, pages = plan.inputs.records(context.spark), plan.inputs.pages(context.spark, context.hold)
+    if records is None and pages is None and not plan.is_asked_for:
+        return None
+    batch = read_batch(context, records, stored("posts"), stored("deletions"))
+    kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())
+    batch = compute_batch(batch, context.hold, stored("posts"), kinds)
+    return {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}
+
+
+def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:
+    """The run's record, but for its versions and times."""
+    state, counts = (plan.previous.state, plan.previous.counts) if plan.previous else ({}, {})
+    notes = {name: state.get("notes", {}).get(name) for name in ("entities", "facets")}
+    if "found" in execution.results and (execution["found"] or not plan.config.entities.enabled):
+        notes["entities"] = execution["found"] and execution["found"].summary
+    if "description" in execution.results:
+        notes["facets"] = describe_facets(execution["description"].model)
+        state = state | {"model": f"models/run-{context.run}.zip"}
+    state = state | plan.inputs.state
+    state |= {
+        "holds": sorted(execution["batch"].kinds),
+        "filled": [name for name in SCHEMAS if execution[name].is_filled],
+        "thread_topics": plan.thread_request,
+        "notes": notes | {"missing": plan.inputs.missing, "engine": engine_name(context.spark)},
+    }
+    counts = {name: counts.get(name, 0) for name in _STORE_COUNTS}
+    for result in (execution["batch"], execution.results.get("description"), *(execution[n].change for n in SCHEMAS)):
+        counts |= {} if result is None else result.counts
+    return Run(context.run, plan.command, datetime.now(UTC), plan.config.lasting(), {}, counts, {}, state)
+
+
+def _finish(
+    run: Run,
+    execution: Execution,
+    revisions: Mapping[str, Revision],
+    stored: Stored,
+    lake: Lake,
+    lease: Lease,
+    stopwatch: Stopwatch,
+) -> Run:
+    """Compute the report, and then publish: the model, the tables, the report, and last the run's row."""
+    description, page = execution.results.get("description"), None
+    model = description.model if description else stored("model")
+    changes = {name: revision.change for name, revision in revisions.items() if revision.change}
+    if changes:
+        with stopwatch.stage("report", "Writing the report"):
+            data = gather_report(lambda name: revisions[name].rows, model, run.run, run.finished_at, run.counts)
+            page = render_report(data)
+    with stopwatch.stage("publish", "Publishing tables"):
+        lease.check()
+        if description:
+            save_model(replace(model, metadata={**model.metadata, "settings": run.settings}), lake.model_file(run))
+        lake.write_label()
+        versions = publish(lake.tables, changes)
+        if page:
+            files.write_bytes(lake.report_file, page.encode())
+    run = replace(run, finished_at=datetime.now(UTC), versions=versions, seconds=stopwatch.seconds())
+    lease.check()
+    record(lake.tables, run)
+    return run
