@@ -103,7 +103,10 @@ class Execution:
     def _has_changed(self, name: str) -> bool:
         if name not in GRAPH:
             return name in self._arrived
-        return self[name].change is not None if GRAPH[name].schema else self._is_due(GRAPH[name])
+        table = GRAPH[name]
+        if table.schema:
+            return self[name].change is not None
+        return self._is_due(table) and not (table.is_learned and self[name] is self._stored(name))
 
     def _applies(self, table: Table) -> bool:
         return table.when is None or bool(table.when(**self._arguments(table, table.when)))
@@ -121,7 +124,8 @@ class Execution:
 
     def _run(self, table: Table, function: Function) -> Any:
         arguments = self._arguments(table, function)
-        with self._turns, self._stopwatch.stage(table.stage, table.activity) as progress:
+        is_busy = function is table.build or table.name in self._scope.due or bool(self._arrived)
+        with self._turns, self._stopwatch.stage(table.stage, table.activity if is_busy else None) as progress:
             if self._failures:
                 raise self._failures[0]
             if "context" in arguments:

@@ -67,7 +67,9 @@ def _update_model(
     meaning: Meaning,
     stored_model: TopicModel,
 ) -> TopicModel:
-    settings, model = context.config.model, replace(stored_model, space=meaning.space)
+    settings, model = context.config.model, stored_model
+    if meaning.space is not model.space:
+        model = replace(model, space=meaning.space)
     if batch.counts["removed"]:
         model = model.without_terms(_lost_terms(batch, posts, pages, url_terms, post_entities))
     if not batch.counts["posts"]:
