@@ -49,7 +49,7 @@ def printed(*tables, limit=None):
         (["flooding", "#flood", "#elmflood", "river", "rain"], "flooding, river, rain"),
         (["#one", "#two", "three", "four"], "#one, three, four"),
         (["@ann", "@bob", "@cy", "vote"], "vote, @ann"),
-        (["ai", "rain", "train"], "ai, rain"),
+        (["ai", "rain", "rainfall", "train"], "ai, rain, train"),
         (["#月亮很圆#", "月亮", "中秋"], "#月亮很圆#, 中秋"),
         (["x" * 500], "x" * 27 + "…"),
     ],

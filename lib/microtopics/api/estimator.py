@@ -19,8 +19,8 @@ from microtopics.description.sizes import FITS_ITS_TOPIC, Size
 from microtopics.distributed.labels import label_posts
 from microtopics.distributed.meaning import learn_meaning, read_meaning
 from microtopics.distributed.training import fit_model
+from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in_memory
-from microtopics.engine.spark import get_spark
 from microtopics.enrichment.analysis import count_words
 from microtopics.ingest.columns import find_columns
 from microtopics.model.storage import load_model, save_model
@@ -70,7 +70,7 @@ class MfTMModel:
 
     @classmethod
     def load(cls, path: files.Location, spark: SparkSession | None = None) -> Self:
-        arrays, spark = load_model(path), spark or get_spark()
+        arrays, spark = load_model(path), spark or start_session("auto", {}, is_local=True, size=0)
         with zipfile.ZipFile(io.BytesIO(files.read_bytes(path))) as archive:
             saved = [name for name in KNOWLEDGE if f"{name}.parquet" in archive.namelist()]
             rows = {name: pq.read_table(io.BytesIO(archive.read(f"{name}.parquet"))) for name in saved}

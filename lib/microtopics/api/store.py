@@ -22,7 +22,7 @@ from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
 from microtopics.run.inputs import Input
 from microtopics.run.outside import infer
-from microtopics.run.plan import Plan, stored_size
+from microtopics.run.plan import Plan
 from microtopics.run.refresh import refresh
 from microtopics.store.lake import Lake
 from microtopics.store.maintenance import prune, writing
@@ -54,12 +54,12 @@ class Store:
         **options: Any,
     ) -> None:
         self._asked = load_config(config, options)
-        self._given, self._spark, self._progress = spark, spark, progress
+        self._spark, self._progress = spark, progress
         self.lake = Lake(location, lambda: self.spark, self._asked.store.files)
 
     @property
     def spark(self) -> SparkSession:
-        return self._spark or self._start()
+        return self._session(True, 0)
 
     def run(self, *inputs: Input) -> Run:
         """Build a new store."""
@@ -152,17 +152,15 @@ class Store:
         stored = self.lake.stored(run)
         return MfTMModel(stored("model"), self.spark, stored, self._asked.over(run.settings))
 
-    def _start(self, plan: Plan | None = None) -> SparkSession:
-        """The session for this work. Each plan chooses anew, since its inputs may lie elsewhere."""
-        self._spark = self._given or (plan.inputs.session if plan else None)
-        if self._spark is None:
-            self._progress("Starting the engine", 0.0)
-            is_local = self.lake.tables.is_local and (plan is None or plan.inputs.is_local)
-            last = self.lake.last_run() if is_local and plan is None else None
-            size = plan.size if plan else stored_size(last) if last else 0
-            options = self.lake.tables.session_options() | self._asked.spark
-            self._spark = start_session(self._asked.engine, options, is_local, size)
-        return self._spark
+    def _start(self, plan: Plan) -> SparkSession:
+        """Each plan chooses anew. If it starts Apache Spark, that stays the active session for all later work."""
+        self._progress("Starting the engine", 0.0)
+        self._spark = self._spark or plan.inputs.session
+        return self._session(plan.inputs.is_local, plan.size)
+
+    def _session(self, inputs_are_local: bool, size: int) -> SparkSession:
+        options, is_local = self.lake.tables.session_options(), self.lake.tables.is_local and inputs_are_local
+        return self._spark or start_session(self._asked.engine, options | self._asked.spark, is_local, size)
 
     def _redo(self, command: str, stages: Collection[str], names: Mapping[int, str | None] | None = None) -> Run:
         return self._update(command, None, stages, names) or self.last_run()

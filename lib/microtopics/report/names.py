@@ -44,7 +44,7 @@ def by_merit(facets: dict[str, list[Term]]) -> list[Term]:
 
 
 def _without_repeats(terms: list[Term]) -> Iterator[str]:
-    """At most one hashtag and one mention, and no word that contains or is part of an earlier one."""
+    """At most one hashtag and one mention, and no word that repeats an earlier one."""
     chosen: list[Term] = []
     for term in terms:
         mark = term.word[0]
@@ -59,4 +59,6 @@ def _repeats(part: Term, whole: Term) -> bool:
     stem, word, other = (_NOT_LETTERS.sub("", text.casefold()) for text in (part.term, part.word, whole.word))
     # Three Latin letters are inside many words by chance; two Chinese ones are not.
     is_long = len(stem.encode()) > 3
+    if whole.word.isascii() and whole.word.isalpha():  # a plain word: "train" does not repeat "rain"
+        return word == other or (is_long and other.startswith((stem, word)))
     return word == other or (is_long and (stem in other or word in other))
