@@ -50,7 +50,9 @@ def empty(spark: SparkSession, schema: StructType) -> DataFrame:
 
 def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
     """The rows with one of these values. `isin` would cost a round trip to the JVM for each."""
-    wanted = frame.sparkSession.createDataFrame(pa.table({column: pa.array(sorted(values), pa.string())}))
+    wanted = frame.sparkSession.createDataFrame(
+        pa.table({column: pa.array(sorted(values), pa.string())}), f"{column} string"
+    )
     return frame.join(F.broadcast(wanted), column, "left_semi")
 
 

@@ -12,7 +12,7 @@ import pytest
 import microtopics as mt
 from microtopics.config import Config
 from microtopics.tables.graph import GRAPH, SCHEMAS, scope_of
-from stores import rows
+from stores import rows, versions
 
 LATE = datetime(2025, 4, 20, tzinfo=UTC)
 # Another value for each setting of a table that can be rebuilt. A new setting fails the test until it has one here.
@@ -34,6 +34,8 @@ OTHER_VALUES = {
     "threads.sample_threads": 10,
     "threads.max_centroids": 9,
 }
+# The small corpus gives the same rows under these, so only the rewriting shows.
+WITHOUT_EFFECT = {f"threads.{name}" for name in ("author_bonus", "clusterer", "features", "max_centroids")}
 OF_THE_TAGGER = {f"entities.{name}" for name in Config().entities.model_dump()} - {"entities.names"}
 
 
@@ -48,7 +50,7 @@ FOLLOWED = {key for table in GRAPH.values() if table.build and not table.is_lear
 
 
 def new_store(spark, folder, posts, pages, **options):
-    store = mt.Store(spark, folder, pages=pages, **{"topics": 8, "threads.max_centroids": 1000} | options)
+    store = mt.Store(spark, folder, pages=pages, **{"topics": 8} | options)
     store.run(posts)
     mt.Store(spark, folder).threads()
     return folder
@@ -91,12 +93,14 @@ def test_a_refresh_equals_a_rebuild(spark, small, tmp_path, changed):
         refreshed, rebuilt = with_more_posts(spark, posts, pages, tmp_path)
     else:
         options = {changed: OTHER_VALUES[changed]}
-        options |= {"threads.clusterer": "agglomerative"} if changed == "threads.max_centroids" else {}
         refreshed = shutil.copytree(before, tmp_path / "refreshed")
         mt.Store(spark, refreshed, **options).refresh()
         assert mt.Store(spark, refreshed).refresh() is None
         assert rows(refreshed, "post_topics") == rows(before, "post_topics")
-        assert any(rows(refreshed, name) != rows(before, name) for name in SCHEMAS)
+        if changed in WITHOUT_EFFECT:
+            assert versions(refreshed)["thread_topics"] > versions(before)["thread_topics"]
+        else:
+            assert any(rows(refreshed, name) != rows(before, name) for name in SCHEMAS)
         rebuilt = new_store(spark, tmp_path / "rebuilt", posts, pages, **options)
         # The rebuild has a model of its own, which follows every setting but those of thread topics.
         promised |= {"thread_topics"} if changed in GRAPH["thread_topics"].settings else set()

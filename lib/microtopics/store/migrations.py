@@ -62,8 +62,8 @@ def current_frame(name: str, stored: DataFrame) -> DataFrame:
     present = stored.columns
     if present[: len(SCHEMAS[name])] == SCHEMAS[name].names:  # Delta adds a new column last, wherever it belongs
         return stored
-    stand_ins = {new: F.col(old) for new, old in _STAND_INS.get(name, {}).items() if new not in present}
-    return schemas.conform(stored.withColumns(stand_ins), SCHEMAS[name])
+    stand_ins = [f"{old} AS {new}" for new, old in _STAND_INS.get(name, {}).items() if new not in present]
+    return schemas.conform(stored.selectExpr("*", *stand_ins), SCHEMAS[name])
 
 
 def current_table(name: str, stored: pa.Table) -> pa.Table:
