@@ -88,7 +88,7 @@ def _local_session(options: Mapping[str, str]) -> SparkSession:
             log.seek(0)
             lines = [line for line in log.read().decode(errors="replace").splitlines() if line[:1].strip()]
             raise UserError(
-                _java_problem()
+                java_problem()
                 or f"Spark did not start: {lines[-1] if lines else 'it printed nothing'}\n"
                 "Its first start downloads Delta Lake from Maven Central. Behind a mirror, add "
                 "--set spark.jars.repositories=URL"
@@ -172,14 +172,14 @@ def _has_delta_on_class_path(spark: SparkSession) -> bool:
     return loader.getResource("io/delta/sql/DeltaSparkSessionExtension.class") is not None
 
 
-def _java_problem() -> str | None:
+def java_problem(needed_by: str = "Apache Spark") -> str | None:
     remedy = f"install Java {OLDEST_JAVA} or 21, or point JAVA_HOME at it."
     home = os.environ.get("JAVA_HOME")
     java = shutil.which("java", path=str(Path(home, "bin")) if home else None)
     banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr if java else ""
     version = re.search(r'version "(?:1\.)?(\d+)', banner)
     if not version:
-        return f"Spark needs Java and none was found: {remedy}"
+        return f"{needed_by} needs Java and none was found: {remedy}"
     if int(version[1]) < OLDEST_JAVA:
-        return f"Java {version[1]} is too old for Spark: {remedy}"
+        return f"Java {version[1]} is too old for {needed_by}: {remedy}"
     return None

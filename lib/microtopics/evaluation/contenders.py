@@ -6,11 +6,12 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from microtopics.distributed.corpus import SparkCorpus
+from microtopics.engine.choice import is_embedded
 from microtopics.engine.frames import Hold
+from microtopics.errors import UserError
 from microtopics.evaluation.dual_lda import prepare_dual_lda
 from microtopics.evaluation.fitted import Fit, Fitted
 from microtopics.evaluation.gibbs import prepare_gibbs
-from microtopics.evaluation.mllib import prepare_mllib
 from microtopics.evaluation.settings import Model
 from microtopics.meaning.space import Space
 from microtopics.model.settings import ModelSettings
@@ -73,6 +74,10 @@ def prepare(
     if model == "dual_lda":
         return prepare_dual_lda(enriched, settings, hold)
     if model == "mllib":
+        if is_embedded(enriched.sparkSession):
+            raise UserError("The model mllib needs Apache Spark. Give --engine spark, or a session of get_spark().")
+        from microtopics.evaluation.mllib import prepare_mllib  # pyspark.ml is slow to load
+
         return prepare_mllib(enriched, settings, hold)
     space = None if settings.encoder == "none" else space
     corpus = SparkCorpus(enriched, settings, hold, None, space)

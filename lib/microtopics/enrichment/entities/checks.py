@@ -2,6 +2,8 @@
 
 from pyspark.sql import SparkSession
 
+from microtopics.engine.choice import is_embedded
+from microtopics.engine.spark import java_problem
 from microtopics.enrichment.entities.jvm import class_path, has_spark_nlp
 from microtopics.enrichment.entities.models import prepare_model
 from microtopics.enrichment.entities.settings import EntitySettings
@@ -18,10 +20,12 @@ def check_ner_session(spark: SparkSession, settings: EntitySettings) -> None:
     """Gets the jars ready, unless the session has them."""
     if not settings.model:
         return
-    if not hasattr(spark, "_jvm"):
+    if not hasattr(spark, "_jvm") and not is_embedded(spark):
         raise UserError(
-            "--ner needs classic Spark, and this session is Spark Connect. Use dedicated compute or a local "
+            "--ner cannot run on a remote Spark Connect session. Use dedicated compute or a local "
             "session, or list your names in entities.names, which needs no model."
         )
     if not has_spark_nlp(spark):
+        if problem := java_problem("--ner"):
+            raise UserError(problem)
         class_path(prepare_model(settings.model))

@@ -17,6 +17,7 @@ from pyspark.sql import SparkSession
 
 import microtopics
 from microtopics import files
+from microtopics.engine import machine
 from microtopics.engine.frames import parallelism
 from microtopics.enrichment.entities.models import (
     Model,
@@ -38,6 +39,8 @@ class Jvm(NamedTuple):
 
 
 def has_spark_nlp(spark: SparkSession) -> bool:
+    if not hasattr(spark, "_jvm"):
+        return False
     loader = spark._jvm.Thread.currentThread().getContextClassLoader()  # type: ignore[union-attr]
     return loader.getResource("com/johnsnowlabs/nlp/DocumentAssembler.class") is not None
 
@@ -54,7 +57,7 @@ def spark_nlp(spark: SparkSession, model: Model) -> Iterator[Jvm]:
 @contextmanager
 def second_jvm(model: Model) -> Iterator[Jvm]:
     jars = class_path(model)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = machine.cores()
     with tempfile.TemporaryDirectory(prefix="microtopics-ner-") as scratch:
         port, token, process = launch_gateway(
             jarpath=next(jar for jar in jars if Path(jar).name.startswith("py4j")),
