@@ -18,7 +18,7 @@ from microtopics.store.lake import Lake
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
 MICROTOPICS = [BIN / "microtopics"]
-IVY = f"spark.jars.ivySettings={ROOT / 'lib' / 'microtopics' / 'ivysettings.xml'}"
+IVY = f"spark.jars.ivySettings={ROOT / 'lib' / 'microtopics' / 'engine' / 'ivysettings.xml'}"
 SPARK_SUBMIT = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "spark.conf", "--conf", IVY]
 ENVIRONMENT = {**os.environ, "PYSPARK_PYTHON": sys.executable, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
 

@@ -19,7 +19,7 @@ def test_the_wheel_holds_the_whole_package(tmp_path):
 
 def test_spark_submit_runs_one_stage(built, copy):
     job = [ROOT / "jobs" / "url_tfidf.py", "--out", copy]
-    ivy = f"spark.jars.ivySettings={ROOT / 'lib' / 'microtopics' / 'ivysettings.xml'}"
+    ivy = f"spark.jars.ivySettings={ROOT / 'lib' / 'microtopics' / 'engine' / 'ivysettings.xml'}"
     command = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "spark.conf", "--conf", ivy, *job]
     subprocess.run(command, check=True, env={**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"})
     assert versions(copy)["url_terms"] == 1

@@ -10,6 +10,7 @@ import microtopics as mt
 from microtopics import schemas
 from microtopics.api import evaluation
 from microtopics.config import Config, load_config
+from microtopics.engine.choice import is_embedded
 from microtopics.engine.frames import hold_in_memory
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.evaluation import studies
@@ -54,9 +55,17 @@ def test_every_model_finds_the_planted_themes(study, labels):
     assert found.loc["mftm", "npmi"] > 0 and found.loc["mftm", "diversity"] > 0.7
 
 
-def test_mllib_agrees(study, labels, monkeypatch):
+def test_mllib_agrees(apache_spark, corpus, labels, monkeypatch):
     monkeypatch.setattr("microtopics.evaluation.mllib._ITERATIONS", 12)
-    assert study(models="mllib").models(labels)["nmi"].item() > 0.4
+    posts, asked = mt.read_posts(apache_spark, corpus / "posts.parquet"), {"models": ["mllib"], "seeds": 1}
+    assert mt.evaluate(posts, labels, topics=8, encoder="none", evaluation=asked)["nmi"].item() > 0.4
+
+
+def test_mllib_asks_for_apache_spark(spark, study, labels):
+    if not is_embedded(spark):
+        pytest.skip("this is Apache Spark")
+    with pytest.raises(mt.UserError, match="--engine spark"):
+        study(models="mllib").models(labels)
 
 
 def test_clusterers_share_one_bounded_sample(study, labels, monkeypatch):

@@ -19,6 +19,7 @@ from microtopics.engine import machine
 from microtopics.errors import UserError
 
 OLDEST_JAVA = 17
+IVY_SETTINGS = Path(__file__).with_name("ivysettings.xml")
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
@@ -121,7 +122,7 @@ def local_options(brief: bool = False) -> dict[str, str]:
         "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} {'-XX:TieredStopAtLevel=1' if brief else _THRIFTY_JIT}",
         "spark.jars.packages": delta_package(),
         "spark.jars.excludes": ",".join(_IN_SPARK),
-        "spark.jars.ivySettings": str(Path(__file__).with_name("ivysettings.xml")),
+        "spark.jars.ivySettings": str(IVY_SETTINGS),
         **(_WITHOUT_PLANNING if brief else {}),
         "spark.ui.enabled": "false",
         # Even without the UI, Spark describes and remembers every query for it.

@@ -40,7 +40,7 @@ def score_pages(pages: DataFrame, top: int, settings: TextSettings, reference: D
 
 def _texts(pages: DataFrame) -> DataFrame:
     texts = pages.select("final_url", F.concat_ws("\n", "title", "text").alias("text"))
-    with_text = texts.where(F.col("text").rlike(r"\S"))
+    with_text = texts.where(F.col("text").rlike(r"[^ \t-\r]"))  # the engines differ about \S
     longest = F.max(F.struct(F.length("text"), "text"))["text"]
     return with_text.groupBy("final_url").agg(longest.alias("text"))
 

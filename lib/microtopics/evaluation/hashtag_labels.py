@@ -1,9 +1,12 @@
 """The hashtag-labelled protocol: labels for any corpus whose posts use hashtags."""
 
 import pandas as pd
+import regex
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
+from pyspark.sql.types import StringType
 
+from microtopics.engine.frames import hold_in_memory
 from microtopics.enrichment.analysis import analyse_posts
 from microtopics.errors import UserError
 from microtopics.text.settings import TextSettings
@@ -13,7 +16,7 @@ MOST_PER_HASHTAG, FEWEST_PER_HASHTAG = 80, 5
 _FEWEST_WORDS = 3
 _WORDS = "filter(terms, term -> NOT rlike(term, '^[#@]'))"
 # Weibo's #话题#, which may hold spaces and punctuation, and then the usual kind. "&#39;" is neither.
-_HASHTAG = (
+_HASHTAG = regex.compile(
     r"[#＃](?![\s#＃])(?=[^#＃\n]*\p{IsHan})[^#＃\n]{1,40}(?<!\s)[#＃]"
     r"|(?:(?<!&)[#＃]|&#35;)[\p{L}\p{M}\p{N}_]+"
 )
@@ -24,9 +27,10 @@ def hashtag_labels(posts: DataFrame) -> pd.DataFrame:
 
     A post with two of those hashtags has no one label, and is not chosen. Nor is a second copy of any words.
     """
-    tagged = posts.where("size(hashtags) > 0").selectExpr(
-        "id", "hashtags", f"size({_WORDS}) AS words", f"xxhash64({_WORDS}) AS draw"
+    counted = hold_in_memory(
+        posts.selectExpr("id", "hashtags", f"size({_WORDS}) AS words", f"xxhash64({_WORDS}) AS draw")
     )
+    tagged = counted.where("size(hashtags) > 0")
     uses = tagged.select(F.explode("hashtags").alias("label"), "draw").distinct().groupBy("label").count()
     commonest = [row.label for row in uses.orderBy(F.desc("count"), "label").limit(HASHTAGS).collect()]
     own = F.array_intersect("hashtags", F.lit(commonest).cast("array<string>"))
@@ -66,9 +70,9 @@ def hide_hashtags(posts: DataFrame, ids: DataFrame, settings: TextSettings, time
         moved = ids.selectExpr(f"id AS {pointer}", "concat(id, '#held-out') AS moved")
         others = others.join(F.broadcast(moved), pointer, "left")
         others = others.withColumn(pointer, F.coalesce("moved", pointer)).drop("moved")
-    bare = held_out.drop("parent_id", "conversation_id", "repost_of").withColumn(
-        "text", F.regexp_replace("text", _HASHTAG, " ")
-    )
+    # In Python, since the embedded engine's patterns cannot look ahead or behind.
+    without_hashtags = F.udf(lambda text: text and _HASHTAG.sub(" ", text), StringType(), useArrow=False)
+    bare = held_out.drop("parent_id", "conversation_id", "repost_of").withColumn("text", without_hashtags("text"))
     # An escaped or unusual sign gets past the pattern, but not past the analyzer.
     hidden = analyse_posts(bare, settings, timezone).withColumns(
         {

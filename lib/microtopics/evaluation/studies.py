@@ -107,7 +107,8 @@ class Studies:
             enriched = configured
             if change.enrichment:
                 enriched = self.enrich(self.posts, self.enrichment.model_copy(update=change.enrichment))
-            enriched = enriched.withColumns({name: F.expr(sql) for name, sql in change.columns.items()})
+            for name, sql in change.columns.items():
+                enriched = enriched.withColumn(name, F.expr(sql))
             with self._if_possible(f'"{change.name}"', required=not done):
                 fit = self._prepare("mftm", enriched, self.model.model_copy(update=change.model))
                 placed = testbed.place(fit, testbed.threads_in(enriched), self.topics, self.settings.seeds)
@@ -117,9 +118,10 @@ class Studies:
     def perplexity(self) -> pd.DataFrame:
         # Split before enrichment, and by the words: no copy of a held-out post and none of its terms trains.
         unseen = F.coalesce(F.col("fingerprint") % 10 == 0, F.lit(False))
-        enriched = self.enrich(self.posts.where(~unseen), self.enrichment)
+        posts = self.hold(self.posts)
+        enriched = self.enrich(posts.where(~unseen), self.enrichment)
         vocabulary, counts = Bags.of(sample_texts(enriched, REFERENCE_POSTS))
-        held_out = tokens(sample_texts(self.posts.where(unseen), MOST_HELD_OUT), vocabulary)
+        held_out = tokens(sample_texts(posts.where(unseen), MOST_HELD_OUT), vocabulary)
         if len(np.unique(held_out.texts)) == len(held_out.texts):
             raise UserError("Too few posts have words for a tenth of them to be held out. Give more posts.")
         frequencies = counts.sum(axis=0)

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 from py4j.java_gateway import GatewayParameters, JavaGateway, launch_gateway
 from pyspark.sql import SparkSession
 
-import microtopics
 from microtopics import files
 from microtopics.engine import machine
 from microtopics.engine.frames import parallelism
+from microtopics.engine.spark import IVY_SETTINGS
 from microtopics.enrichment.entities.models import (
     Model,
     PretrainedPipeline,
@@ -123,7 +123,7 @@ def _resolve(configuration: str) -> bytes:
         listed = Path(scratch, "classpath.txt")
         command = [
             *(_java(), "-XX:TieredStopAtLevel=1", "-jar", ivy, "-ivy", _IVY_FILE, "-confs", configuration),
-            *("-settings", Path(microtopics.__file__).with_name("ivysettings.xml"), "-types", "jar", "bundle"),
+            *("-settings", IVY_SETTINGS, "-types", "jar", "bundle"),
             *("-cache", cache_folder() / "ivy", "-cachepath", listed),
         ]
         ended = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=scratch)
