@@ -146,6 +146,24 @@ def test_pandas_nanoseconds_and_times_as_text_are_read(spark, tmp_path):
     assert sorted(map(tuple, found)) == [("1", "a", 1704110400), ("2", "b", 1704110400)]
 
 
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_the_engines_own_types_are_read(spark, tmp_path, far_from_utc, is_saved):
+    frame = spark.sql(
+        "SELECT CAST(7 AS decimal(20, 0)) AS id, CAST('rain' AS binary) AS text, named_struct('name', 'ana') AS user, "
+        "TIMESTAMP_NTZ'2024-01-01 21:00:00' AS time, timestamp_seconds(1704110400) AS edited_at, -1.0D AS parent, "
+        "CAST(NULL AS array<string>) AS urls, map('kind', 1) AS embedding"
+    )
+    if is_saved:
+        frame.write.parquet(str(tmp_path / "saved"))
+        read = records_of(spark, tmp_path / "saved", timezone="Asia/Tokyo")
+    else:
+        read = frame_records(
+            frame.selectExpr("*", "NULL AS lang", "array() AS people"), InputSettings(timezone="Asia/Tokyo")
+        )
+    (row,) = read.selectExpr(*SHOWN.split(", "), "unix_seconds(edited_at)", "vector").collect()
+    assert tuple(row) == ("7", "rain", "ana", 1704110400, "zoneless", None, None, [], [], 1704110400, None)
+
+
 def test_made_ids_outlast_sorting_and_keep_equal_rows_apart(spark, save):
     paths = save("text\nrain\nwind\nrain\n", "a.csv"), save("text\nsun\nrain\nrain\nwind\n", "b.csv")
     rows = records_of(spark, *paths).collect()

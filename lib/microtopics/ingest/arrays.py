@@ -74,12 +74,6 @@ def add_fault(faults: Faults, rows: np.ndarray, reason: str) -> None:
         faults.setdefault(row, Unreadable(reason))
 
 
-def flattened(lists: pa.Array) -> tuple[np.ndarray, pa.Array]:
-    """The row of each item of these lists, and the items."""
-    return np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0)), pc.list_flatten(lists)
-
-
-def nested(rows: np.ndarray, items: pa.Array, count: int) -> pa.Array:
-    """The inverse of `flattened`. A row without items gets an empty list, since Spark is slow over null ones."""
-    offsets = np.append(0, np.bincount(rows, minlength=count).cumsum())
-    return pa.ListArray.from_arrays(pa.array(offsets, pa.int32()), items)
+def nested(lengths: np.ndarray, items: pa.Array) -> pa.Array:
+    """Consecutive items as lists. None of them is null, since Spark is slow over null lists."""
+    return pa.ListArray.from_arrays(pa.array(np.append(0, lengths.cumsum()), pa.int32()), items)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from microtopics.ingest.arrays import NULLS, Column, Faults, each, flattened, is_list, mask, nested, trimmed, values
+from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, mask, nested, trimmed, values
 from microtopics.ingest.ids import read_ids
 from microtopics.ingest.records import Unreadable
 
@@ -24,9 +24,10 @@ def read_lists(columns: Mapping[str, Column], count: int, faults: Faults) -> dic
     """Each list with its items trimmed, and without blank or repeated ones."""
 
     def items(name: str, separator: re.Pattern[str] = _BETWEEN_LINKS) -> tuple[np.ndarray, Column]:
+        """The row of each item, and the items."""
         column = columns.get(name, [])
         if is_list(column):
-            return flattened(column)
+            return np.repeat(np.arange(count), pc.list_value_length(column).fill_null(0)), pc.list_flatten(column)
         cells = each(values(column), partial(_split, separator=separator), faults)
         rows = [row for row, cell in enumerate(cells) if cell for _ in cell]
         return np.array(rows, np.int64), [item for cell in cells if cell for item in cell]
@@ -82,4 +83,4 @@ def _distinct(rows: np.ndarray, items: pa.Array, keep: np.ndarray, count: int) -
         codes = pc.dictionary_encode(field, null_encoding="encode").indices.to_numpy()
         _, firsts, groups = np.unique(groups * len(rows) + codes, return_index=True, return_inverse=True)
     firsts = firsts[np.lexsort((firsts, rows[firsts]))]
-    return nested(rows[firsts], items.take(firsts), count)
+    return nested(np.bincount(rows[firsts], minlength=count), items.take(firsts))

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from microtopics.ingest.arrays import (
     NULLS,
@@ -11,7 +12,6 @@ from microtopics.ingest.arrays import (
     Faults,
     add_fault,
     each,
-    flattened,
     is_list,
     is_text,
     nested,
@@ -33,15 +33,16 @@ def read_vectors(column: Column, has_vectors: bool, faults: Faults) -> pa.Array:
     def parse(cell: object) -> np.ndarray | None:
         return _numbers(cell) if has_vectors or looks_like_vector(cell) else None
 
-    count = len(column)
     with np.errstate(over="ignore"):  # Too large a number becomes infinite, which is a fault below.
         if not _is_numeric(column):
             may_hold_vectors = has_vectors or isinstance(column, list) or (is_text(column) and column.type != pa.null())
-            column = pa.array(each(values(column), parse, faults) if may_hold_vectors else [], pa.list_(pa.float32()))
-        rows, items = flattened(column)
-        numbers = items.to_numpy(zero_copy_only=False).astype(np.float32)  # A null becomes NaN.
-    add_fault(faults, np.unique(rows[~np.isfinite(numbers)]), BAD_VECTOR)
-    return nested(rows, pa.array(numbers), count)
+            cells = each(values(column), parse, faults) if may_hold_vectors else pa.nulls(len(column))
+            column = pa.array(cells, pa.list_(pa.float32()))
+        numbers = np.asarray(pc.list_flatten(column), np.float32)  # A null becomes NaN.
+    lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+    bad_rows = np.searchsorted(lengths.cumsum(), np.flatnonzero(~np.isfinite(numbers)), side="right")
+    add_fault(faults, np.unique(bad_rows), BAD_VECTOR)
+    return nested(lengths, pa.array(numbers))
 
 
 def looks_like_vector(value: object) -> bool:

@@ -10,13 +10,15 @@ from microtopics.files import locate
 from microtopics.ingest.files.streams import Span
 
 MAGIC = b"PAR1"
+_BATCH_BYTES = 16 << 20  # Bounds a task's memory where rows are wide, as with embeddings.
 
 
 @contextmanager
 def open_parquet(name: str) -> Iterator[pq.ParquetFile]:
     system, path = locate(name)
     with system.open_input_file(path) as file:
-        yield pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
+        # By default Arrow holds whole row groups in memory. This reads a page, which is about 1 MB, at a time.
+        yield pq.ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 20)
 
 
 def batches_in(name: str, columns: Mapping[str, str], span: Span | None, rows: int) -> Iterator[pa.RecordBatch]:
@@ -25,7 +27,11 @@ def batches_in(name: str, columns: Mapping[str, str], span: Span | None, rows: i
         # Spark writes instants as INT96, which Arrow takes for times without a zone.
         stored = map(file.schema.column, range(len(file.schema)))
         instants = {column.path for column in stored if column.physical_type == "INT96"}
-        groups = range(*span) if span else None
+        groups = range(*span or [file.num_row_groups])
+        sizes = map(file.metadata.row_group, groups)
+        rows = min(
+            [rows, *(_BATCH_BYTES * size.num_rows // (size.total_byte_size + 1) + 1 for size in sizes if size.num_rows)]
+        )
         for batch in file.iter_batches(rows, groups, list(dict.fromkeys(columns.values())), use_threads=False):
             arrays = (batch[c].cast(pa.timestamp("us", "UTC")) if c in instants else batch[c] for c in columns.values())
             yield pa.record_batch(list(arrays), list(columns))
