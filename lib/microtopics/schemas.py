@@ -113,7 +113,12 @@ ENRICHED = struct(
 )
 
 REJECTS = struct(source=STRING, record=STRING, reason=STRING)
-DELETIONS = struct(id=STRING, source=STRING, reason=STRING)
+DELETIONS = struct(
+    id=STRING,
+    source=STRING,
+    reason=STRING,
+    topic=INT,  # the post's last one, to which it returns if its table has it again
+)
 WORDS = struct(term=STRING, word=STRING, count=LONG)
 
 PAGES = struct(

@@ -41,10 +41,12 @@ class Batch:
     """The ids of the stored posts that were in those threads."""
     moved: DataFrame | None = None
     """The stored posts that have another thread now."""
+    is_outside: bool = False
+    """Someone has changed the store's own tables, so what `removed` posts once said is unknown."""
 
     def __bool__(self) -> bool:
         """Whether any post comes or goes."""
-        return bool(self.counts["posts"] or self.counts["removed"])
+        return bool(self.counts["posts"] or self.counts["removed"] or self.is_outside)
 
     def with_their_threads(self) -> DataFrame:
         """The new posts, and the older ones of the threads that changed."""

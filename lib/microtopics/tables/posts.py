@@ -23,8 +23,12 @@ def _update_rejects(context: Context, new_rejects: DataFrame | None, stored_reje
     return Change(context.hold(new_rejects if stored_rejects is None else new_rejects.exceptAll(stored_rejects)))
 
 
-def _update_deletions(new_deletions: DataFrame | None) -> Change | None:
-    return None if new_deletions is None else Change(new_deletions)
+def _update_deletions(new_deletions: DataFrame | None, stored_post_topics: DataFrame | None) -> Change | None:
+    if new_deletions is None:
+        return None
+    if stored_post_topics is None:
+        return Change(new_deletions)
+    return Change(new_deletions.drop("topic").join(stored_post_topics.select("id", "topic"), "id", "left"))
 
 
 def _build_words(context: Context, posts: Revision, pages: Revision) -> DataFrame:
