@@ -1,6 +1,7 @@
 """Runs a sentence encoder. A text gets the same vector alone and in any batch."""
 
 import json
+import os
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,7 @@ _TOKENS_AT_ONCE = 512  # a batch that stays in the processor's cache
 
 class Encoder:
     def __init__(self, file: Path) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime would report its use to Microsoft
         import onnxruntime
         import tokenizers
 
