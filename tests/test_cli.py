@@ -54,8 +54,8 @@ def test_a_model_that_cannot_fit_is_refused_before_a_large_input_is_read(tmp_pat
 
 
 def test_missing_java_gets_one_sentence(tmp_path):
-    result = without_java("demo", folder=tmp_path)
-    assert result.stderr.splitlines()[-1].startswith("Error: Spark needs Java and none was found")
+    result = without_java("demo", "--engine", "spark", folder=tmp_path)
+    assert result.stderr.splitlines()[-1].startswith("Error: Apache Spark needs Java and none was found")
 
 
 def test_help_loads_no_spark():

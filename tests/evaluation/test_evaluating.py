@@ -146,7 +146,7 @@ def test_the_command_makes_labels_from_hashtags_and_saves_its_table(spark, corpu
 )
 def test_mistakes_are_found_before_spark_starts(corpus, monkeypatch, labels, to, config, message):
     monkeypatch.chdir(corpus)
-    monkeypatch.delattr(evaluation, "get_spark")
+    monkeypatch.delattr(evaluation, "start_session")
     with pytest.raises(mt.UserError, match=message):
         evaluation.evaluate_inputs(["posts.parquet"], labels, Config(**config), to)
 

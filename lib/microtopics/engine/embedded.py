@@ -1,14 +1,15 @@
 """The embedded engine: Sail, a Spark Connect server that runs in this process and needs no Java."""
 
 import atexit
+import ctypes
 import json
 import os
 import shutil
+import signal
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from typing import cast
 
 import psutil
@@ -24,7 +25,6 @@ from microtopics.engine.paths import is_plain
 
 _MEMORY_SHARE = 0.5  # for sorts and aggregates, which spill past it. Python functions and the model need the rest.
 _NEVER = 2**31 - 1  # as a timeout. gRPC takes this number of milliseconds to mean none.
-_starting = threading.Lock()
 
 
 class EmbeddedSession(ConnectSession):
@@ -34,33 +34,50 @@ class EmbeddedSession(ConnectSession):
     """For temporary files. It is removed when the process ends."""
 
 
+_session: EmbeddedSession | None = None
+_starting = threading.Lock()
+
+
 def embedded_session() -> SparkSession:
     """The one embedded session of this process."""
+    global _session
     with _starting:
-        session = _started()
-        if session.is_stopped:
-            _started.cache_clear()
-            session = _started()
-        return cast(SparkSession, session)
+        if _session is None or _session.is_stopped:
+            _session = _started()
+        return cast(SparkSession, _session)
 
 
-@cache
+def abandon() -> None:
+    """End the session, so that every thread's query fails at once.
+
+    An interrupt alone would not do: Sail then reports a write as done.
+    """
+    if _session is not None and not _session.is_stopped:
+        _session.interruptAll()
+        _session.client.close()
+
+
 def _started() -> EmbeddedSession:
     folder = tempfile.mkdtemp(prefix="microtopics-", dir=None if is_plain(tempfile.gettempdir()) else "/tmp")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    on_interrupt = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))(signal.SIGINT)
     with _environment(_server_settings(folder)):
         server = SparkConnectServer("127.0.0.1", 0)
         server.start()
-    _, port = server.listening_address
+    # Never freed: Sail would wait for its running Python functions, and hold the lock that they need to finish.
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(server))
+    _, port = cast(tuple[str, int], server.listening_address)
     channel = DefaultChannelBuilder(f"sc://127.0.0.1:{port}")
     channel.setChannelOption("grpc.client_idle_timeout_ms", _NEVER)
     channel.setChannelOption("grpc.enable_http_proxy", 0)
     session = EmbeddedSession(channel)
-    session.embedded_folder, session._server = folder, server
+    session.embedded_folder = folder
     # Retries suit a network. Here they would only turn an error into minutes of waiting.
     session.client.disable_reattachable_execute().set_retry_policies([])
     session.conf.set("spark.sql.session.timeZone", "UTC")
     session.conf.set("spark.sql.shuffle.partitions", str(cores()))
+    # Sail has taken Ctrl-C, to shut down for good. Unlike `signal.signal`, this gives it back from any thread.
+    ctypes.pythonapi.PyOS_setsig(signal.SIGINT, ctypes.c_void_p(on_interrupt))
     _stop_listening(port)
     _route_functions()
     return session

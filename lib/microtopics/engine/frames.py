@@ -1,8 +1,10 @@
 """Computing frames: once for several uses, side by side, and in even tasks."""
 
+import sys
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
@@ -56,9 +58,21 @@ def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
     return rows.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
 
 
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """For threads that run queries. Ctrl-C reaches only the main thread, which would then wait for the others."""
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            yield pool
+        except KeyboardInterrupt:
+            if embedded := sys.modules.get("microtopics.engine.embedded"):  # Apache Spark cancels its own jobs
+                embedded.abandon()
+            raise
+
+
 def at_once(jobs: Iterable[Callable[[], _Result]]) -> list[_Result]:
     """Run independent Spark actions side by side. A small one is mostly planning, which uses one core."""
-    with ThreadPoolExecutor(_JOBS_AT_ONCE) as pool:
+    with thread_pool(_JOBS_AT_ONCE) as pool:
         return list(pool.map(lambda job: job(), jobs))
 
 

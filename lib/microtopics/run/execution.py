@@ -2,11 +2,11 @@
 
 import threading
 from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
 from microtopics import schemas
+from microtopics.engine.frames import thread_pool
 from microtopics.run.stopwatch import Stopwatch
 from microtopics.tables.graph import EVERYTHING, GRAPH, Scope
 from microtopics.tables.table import STORED, Change, Context, Function, Revision, Table, parameters
@@ -56,7 +56,7 @@ class Execution:
 
     def compute(self, names: Collection[str]) -> dict[str, Any]:
         """Several at once. Each waits in a thread of its own for what it reads."""
-        with ThreadPoolExecutor(len(names)) as pool:
+        with thread_pool(len(names)) as pool:
             try:
                 return dict(zip(names, pool.map(self.__getitem__, names), strict=True))
             except BaseException as failure:  # after Ctrl-C too, start nothing more
