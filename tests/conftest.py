@@ -21,7 +21,7 @@ def start_spark(tmp_path_factory):
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         "spark.sql.session.timeZone": "UTC",
     }
-    return lambda: mt.get_spark(options, brief=True)
+    return lambda: mt.get_spark(options)
 
 
 @pytest.fixture(scope="session")

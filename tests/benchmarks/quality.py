@@ -96,7 +96,7 @@ def main():
     asked = parser.parse_args()
     if not (asked.data / "labelled").is_dir():
         parser.error(f"{asked.data} has no folder labelled/")
-    spark = get_spark(brief="hashtags100" not in asked.sets)
+    spark = get_spark()
     print(
         as_markdown(pd.concat(measure(spark, asked.data, name, asked.seeds, not asked.no_peer) for name in asked.sets))
     )

@@ -56,7 +56,7 @@ def by_month(spark, posts, folder, timed):
 if __name__ == "__main__":
     stem = Path(sys.argv[1], "labelled", "crisis26")
     labels = pd.read_csv(stem.with_suffix(".labels.csv"), dtype=str)[["id", "label"]]
-    crisis, session = pd.read_parquet(stem.with_suffix(".parquet")).merge(labels, on="id"), mt.get_spark(brief=True)
+    crisis, session = pd.read_parquet(stem.with_suffix(".parquet")).merge(labels, on="id"), mt.get_spark()
     for study in sys.argv[2:] or ["burst", "timed", "untimed"]:
         with tempfile.TemporaryDirectory() as temporary:
             if study == "burst":

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, first, measure, row, stage_seconds
 
 PEER = [sys.executable, Path(__file__).with_name("peer_pipelines.py")]
-API = "import sys, microtopics as mt; mt.Store(mt.get_spark(brief=True), sys.argv[2]).run(sys.argv[1])"
+API = "import sys, microtopics as mt; mt.Store(mt.get_spark(), sys.argv[2]).run(sys.argv[1])"
 
 
 def small(data, work):

@@ -15,7 +15,7 @@ get_spark({
     "spark.connect.grpc.binding.address": "127.0.0.1",
     "spark.connect.grpc.binding.port": sys.argv[1],
     "spark.sql.session.timeZone": "America/Los_Angeles",
-}, brief=True)
+})
 print(flush=True)
 sys.stdin.read()
 """

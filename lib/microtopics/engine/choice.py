@@ -27,8 +27,7 @@ def start_session(engine: str, options: Mapping[str, str], is_local: bool, size:
     if engine == "embedded" and obstacle:
         raise UserError(f"The embedded engine cannot be used: {obstacle}. Leave --engine out, or give --engine spark.")
     if engine == "spark" or obstacle:
-        named = {f"spark.{key.removeprefix('spark.')}": value for key, value in options.items()}
-        return get_spark(named, size < 4_000_000)
+        return get_spark({f"spark.{key.removeprefix('spark.')}": value for key, value in options.items()})
     from microtopics.engine.embedded import embedded_session
 
     return embedded_session()

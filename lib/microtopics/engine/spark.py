@@ -24,20 +24,8 @@ DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
-# For little data, compiling each query and planning it again between stages takes longer than running it.
-_WITHOUT_PLANNING = {
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-}
 # Spark's classes outgrow the default room for them and for their compiled code, and the JVM then slows to a crawl.
 _JAVA_OPTIONS = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:ReservedCodeCacheSize=320m"
-# By default the JIT spends more on Spark's planner than it wins back. This leaves it the loops over rows.
-_THRIFTY_JIT = (
-    "-XX:MaxInlineLevel=5 -XX:FreqInlineSize=100 -XX:InlineSmallCode=800 "
-    "-XX:Tier4InvocationThreshold=30000 -XX:Tier4MinInvocationThreshold=6000 -XX:Tier4CompileThreshold=60000"
-)
-_WORKER_DAEMON = {"spark.python.daemon.module": "microtopics.engine.worker_daemon"}
 # Delta's jars ask for these, and Spark already has them.
 _IN_SPARK = (
     "org.apache.hadoop:hadoop-client-api",
@@ -55,19 +43,15 @@ _IN_SPARK = (
 )
 
 
-def get_spark(options: Mapping[str, str] | None = None, brief: bool = False) -> SparkSession:
-    """Reuse the active session, join the one that spark-submit or SPARK_REMOTE set up, or start one.
-
-    `brief` says that the work is small: a new session then skips the compiling and planning that would cost more
-    than they win.
-    """
+def get_spark(options: Mapping[str, str] | None = None) -> SparkSession:
+    """Apache Spark: the active session, the one that spark-submit or SPARK_REMOTE set up, or a new local one."""
     if active := active_session():
         return active
     if "SPARK_REMOTE" in os.environ or "DATABRICKS_RUNTIME_VERSION" in os.environ:
         return SparkSession.builder.getOrCreate()
     if "PYSPARK_GATEWAY_PORT" in os.environ:
-        return _submitted_session(options or {}, brief)
-    return _local_session({**local_options(brief), **(options or {})})
+        return _submitted_session(options or {})
+    return _local_session({**local_options(), **(options or {})})
 
 
 def active_session() -> SparkSession | None:
@@ -108,22 +92,20 @@ def delta_package() -> str:
     return f"io.delta:delta-spark_{spark_line}_2.13:{metadata.version('delta-spark')}"
 
 
-def local_options(brief: bool = False) -> dict[str, str]:
+def local_options() -> dict[str, str]:
     cores = machine.cores()
     return {
         **DELTA,
         **_single_machine_options(cores),
-        **_WORKER_DAEMON,
         "spark.master": f"local[{cores}]",
         "spark.app.name": "microtopics",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": f"{max(3, cores)}g",
-        "spark.driver.extraJavaOptions": f"{_JAVA_OPTIONS} {'-XX:TieredStopAtLevel=1' if brief else _THRIFTY_JIT}",
+        "spark.driver.extraJavaOptions": _JAVA_OPTIONS,
         "spark.jars.packages": delta_package(),
         "spark.jars.excludes": ",".join(_IN_SPARK),
         "spark.jars.ivySettings": str(IVY_SETTINGS),
-        **(_WITHOUT_PLANNING if brief else {}),
         "spark.ui.enabled": "false",
         # Even without the UI, Spark describes and remembers every query for it.
         "spark.sql.ui.explainMode": "simple",
@@ -146,16 +128,15 @@ def _single_machine_options(cores: int) -> dict[str, str]:
     }
 
 
-def _submitted_session(options: Mapping[str, str], brief: bool) -> SparkSession:
+def _submitted_session(options: Mapping[str, str]) -> SparkSession:
     SparkContext._ensure_initialized()  # only then does SparkConf show what spark-submit was given
     conf = SparkConf()
-    defaults = {**DELTA, "spark.log.level": "ERROR", **(_WITHOUT_PLANNING if brief else {})}
+    defaults = {**DELTA, "spark.log.level": "ERROR"}
     if re.fullmatch(r"local(\[.*\])?", master := conf.get("spark.master") or ""):
         threads = re.search(r"\d+", master)
         defaults |= _single_machine_options(int(threads[0]) if threads else machine.cores())
         os.environ["PYSPARK_PYTHON"] = sys.executable
         if all(file.endswith(".jar") for file in (conf.get("spark.submit.pyFiles") or "").split(",")):
-            defaults |= _WORKER_DAEMON
             _without_jars_for_python(conf)
     conf.setAll([(key, value) for key, value in defaults.items() if not conf.contains(key)] + list(options.items()))
     SparkContext.getOrCreate(conf)
