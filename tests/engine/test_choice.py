@@ -91,6 +91,18 @@ def test_ctrl_c_stops_every_thread_and_the_next_work_starts_afresh():
     """)
 
 
+def test_the_process_ends_while_a_python_function_still_runs():
+    run("""
+    import threading, time
+    def busy(batches):
+        while True:
+            time.sleep(0.001)
+        yield
+    threading.Thread(target=embedded.range(0, 8, 1, 8).mapInArrow(busy, "id long").collect, daemon=True).start()
+    time.sleep(1)
+    """)
+
+
 def test_the_embedded_engine_needs_no_java_keeps_no_port_open_and_leaves_nothing(tmp_path):
     program = """
     import psutil

@@ -28,6 +28,8 @@ def start_session(engine: str, options: Mapping[str, str], is_local: bool, size:
         raise UserError(f"The embedded engine cannot be used: {obstacle}. Leave --engine out, or give --engine spark.")
     if engine == "spark" or obstacle:
         return get_spark({f"spark.{key.removeprefix('spark.')}": value for key, value in options.items()})
+    # gRPC would restart its threads in every forked child, which at times kills a JVM that is just being launched.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     from microtopics.engine.embedded import embedded_session
 
     return embedded_session()

@@ -6,11 +6,14 @@ import json
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
+import time
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
 
 import psutil
 import pyspark.sql.utils
@@ -60,8 +63,9 @@ def abandon() -> None:
 def _started() -> EmbeddedSession:
     folder = tempfile.mkdtemp(prefix="microtopics-", dir=None if is_plain(tempfile.gettempdir()) else "/tmp")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    atexit.register(_end_python_functions)
     on_interrupt = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_int)(("PyOS_getsig", ctypes.pythonapi))(signal.SIGINT)
-    with _environment(_server_settings(folder)):
+    with _environment(_server_settings(folder)), _without_exit_hook():
         server = SparkConnectServer("127.0.0.1", 0)
         server.start()
     # Never freed: Sail would wait for its running Python functions, and hold the lock that they need to finish.
@@ -105,6 +109,37 @@ def _environment(defaults: Mapping[str, str]) -> Iterator[None]:
     finally:
         for name in added:
             del os.environ[name]
+
+
+@contextmanager
+def _without_exit_hook() -> Iterator[None]:
+    """Sail's hook flushes telemetry, which is off, and hangs for good if a failed query's function is still running."""
+    register = atexit.register
+
+    def register_others(hook: Any, *arguments: Any, **keywords: Any) -> Any:
+        is_sails = getattr(hook, "__name__", "") == "_shutdown_telemetry"
+        return hook if is_sails else register(hook, *arguments, **keywords)
+
+    atexit.register = cast(Any, register_others)
+    try:
+        yield
+    finally:
+        atexit.register = register
+
+
+def _end_python_functions() -> None:
+    """A failed query may leave some running in Sail's threads, and Python would abort if it ended under them."""
+    for _ in range(500):  # five seconds; a function notices the exception when its present call returns
+        running = [
+            thread
+            for thread, frame in sys._current_frames().items()
+            if any(caller.f_globals.get("__name__") == "pyspark.worker" for caller, _ in traceback.walk_stack(frame))
+        ]
+        for thread in running:
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(SystemExit))
+        time.sleep(0.01)
+        if not running:
+            return
 
 
 def _stop_listening(port: int) -> None:
