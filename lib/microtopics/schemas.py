@@ -80,6 +80,8 @@ READ_POSTS = struct(
     digest=LONG,  # a hash of the post as read
     earlier_texts=ArrayType(LONG),  # hashes of the texts that it replaced, so that an old export cannot revert it
     vector=VECTOR,  # the input's own embedding; null where it gave none
+    author_id=STRING,  # the account's id, by which a platform names a deleted account
+    repost_author=STRING,  # the account that wrote the original
 )
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
@@ -118,6 +120,7 @@ DELETIONS = struct(
     source=STRING,
     reason=STRING,
     topic=INT,  # the post's last one, to which it returns if its table has it again
+    until=TIME,  # for a suspended author, the time after which new posts are read again
 )
 WORDS = struct(term=STRING, word=STRING, count=LONG)
 

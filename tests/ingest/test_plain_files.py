@@ -128,7 +128,7 @@ def test_ids_are_trimmed_and_blanks_are_null(read):
         ("7", None, None),
         ("1e5", "bo", "7"),
     ]
-    assert (found[2].reason, found[2].record) == ("no id", "line 4: ,c,,")
+    assert (found[2].reason, found[2].record) == ("no id", "line 4")
 
 
 @pytest.mark.parametrize(
@@ -219,10 +219,10 @@ def test_a_broken_first_line_costs_that_line(read):
 def test_an_open_quote_costs_its_own_row(read):
     found = read('id,text\n1,"never closed\n2,fine\n3,"also, fine"\n4,too,many\n')
     assert [(record.id, record.record) for record in found] == [
-        (None, 'line 2: 1,"never closed'),
+        (None, "line 2"),
         ("2", None),
         ("3", None),
-        (None, "line 5: 4,too,many"),
+        (None, "line 5"),
     ]
 
 

@@ -1,6 +1,7 @@
 """Many cases share each call of `settle`, since a call costs seconds. Each case has an id of its own."""
 
 import os
+import re
 
 import deltalake
 import pyarrow as pa
@@ -11,7 +12,7 @@ from microtopics.engine.frames import hold_in_memory
 from microtopics.errors import UserError
 from microtopics.ingest import reconciliation
 from microtopics.ingest.inventory import list_sources
-from microtopics.ingest.reader import frame_records, read_records
+from microtopics.ingest.reader import erasure_records, frame_records, read_records
 from microtopics.ingest.reconciliation import FATES, settle
 from microtopics.ingest.settings import InputSettings
 
@@ -26,12 +27,17 @@ class Store:
         self.spark, self.posts, self.deleted = spark, None, None
 
     def read(self, *inputs):
-        records = read_records(self.spark, list_sources(inputs, SETTINGS), SETTINGS)
+        return self.take(read_records(self.spark, list_sources(inputs, SETTINGS), SETTINGS))
+
+    def forget(self, *authors, ids=None):
+        return self.take(erasure_records(self.spark, ids, authors))
+
+    def take(self, records):
         settled = settle(records, SETTINGS, hold_in_memory, self.posts, self.deleted)
         posts, deleted = settled.posts, settled.deletions
         if self.posts is not None:
             posts = self.posts.join(settled.removed, "id", "left_anti").unionByName(posts)
-            deleted = self.deleted.union(deleted)
+            deleted = self.deleted.join(deleted, "id", "left_anti").unionByName(deleted)
         self.posts, self.deleted = hold_in_memory(posts.coalesce(1)), hold_in_memory(deleted.coalesce(1))
         assert sum(settled.counts[fate] for fate in FATES) == settled.counts["records"]
         return {name: count for name, count in settled.counts.items() if count and name != "records"}
@@ -108,6 +114,56 @@ def test_edits_and_deletions_are_followed_and_old_exports_undo_neither(spark, sa
     assert first == second
 
 
+def test_an_erased_author_is_known_by_handle_and_by_account(spark, save):
+    def by(id, handle, account, text="words", **more):
+        return tweet(id, text, author={"id": account, "username": handle}, **more)
+
+    store = Store(spark)
+    tweets = [by("1", "Ana", "71"), by("2", "bob", "72"), by("3", "cyd", "73"), by("9", "dee", "74")]
+    tweets += [by("4", "dee", "74", referenced_tweets=[{"type": "retweeted", "id": "2"}])]
+    tweets += [by("5", "dee", "74", referenced_tweets=[{"type": "retweeted", "id": "80", "author_id": "72"}])]
+    rows = [row("6", "words", author="@BOB"), row("7", "RT @ana: never stored", author="dee")]
+    store.read(save(tweets, "tweets"), save(rows, "rows"))
+    assert store.forget("@aNa", ids=spark.sql("SELECT 3 AS id"))["removed"] == 3
+    assert store.read(save([{"data": {"user_delete": {"user": {"id": "72"}}}}], "events"))["removed"] == 4
+    assert list(store.texts()) == ["9"]
+
+    later = [tweet("10", "words", author_id="71"), by("11", "renamed", "72"), by("12", "bob", "75"), *tweets]
+    store.read(save(later, "later"), save([row("13", "words", author="bob"), *rows], "later rows"))
+    assert sorted(store.texts()) == ["12", "9"]  # Another account has taken the handle.
+    assert not re.search("ana|bob", str(store.deleted.drop("source").collect()), re.IGNORECASE)
+    assert store.forget("ana") == {"deletions": 1}
+
+
+def test_a_suspended_account_loses_its_posts_until_then_and_a_deleted_one_all(spark, save):
+    def skeet(did, key, time=TIME):
+        commit = {"operation": "create", "collection": "app.bsky.feed.post", "rkey": key}
+        return {"did": did, "time_us": 1, "commit": commit | {"record": {"text": f"{did} {key}", "createdAt": time}}}
+
+    def status(id, account, time=TIME):
+        return {
+            "id_str": id,
+            "text": f"{account} {id}",
+            "created_at": time,
+            "user": {"id": account, "screen_name": "x"},
+        }
+
+    june, july = 1717200000, "2024-07-01T00:00:01Z"
+    statuses = ("deleted", "takendown", "deactivated", "throttled")
+    events = [{"did": name, "time_us": june * 10**6, "account": {"active": False, "status": name}} for name in statuses]
+    names = {1: "user_delete", 2: "user_suspend", 3: "user_protect", 4: "user_unprotect"}
+    notices = [{name: {"id": account, "timestamp_ms": f"{june}000"}} for account, name in names.items()]
+    old = [skeet(name, "old") for name in statuses] + [status(f"1{account}", account) for account in names]
+    new = [skeet(name, "new", july) for name in statuses] + [status(f"2{account}", account, july) for account in names]
+    store = Store(spark)
+    store.read(save(old, "old"))
+    assert store.read(save(events, "events"), save(notices, "notices"))["removed"] == 6
+    store.read(save(old + new, "new"))
+    kept = {"takendown new", "deactivated new", "throttled old", "throttled new", "2 22", "3 23", "4 14", "4 24"}
+    assert set(store.texts().values()) == kept
+    assert "at://" not in str(store.deleted.collect())
+
+
 def test_a_table_is_followed_and_a_file_is_only_added_to(spark, save):
     def fill(*rows):
         spark.createDataFrame(list(rows), "id string, text string").createOrReplaceGlobalTempView("posts")
@@ -160,4 +216,4 @@ def test_a_large_delta_table_settles_without_broadcasts(spark, tmp_path, monkeyp
     settled = settle(read_records(spark, list_sources([tmp_path], SETTINGS), SETTINGS), SETTINGS, hold_in_memory)
     assert settled.posts.schema.simpleString() == schemas.READ_POSTS.simpleString()
     assert sorted(map(tuple, settled.posts.select("id", "text").collect())) == [("1", "rain"), ("2", "wind")]
-    assert [tuple(reject) for reject in settled.rejects.collect()] == [(str(tmp_path), "a row: {}", "no id")]
+    assert [tuple(reject) for reject in settled.rejects.collect()] == [(str(tmp_path), "a row", "no id")]

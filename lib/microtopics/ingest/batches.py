@@ -1,8 +1,6 @@
 """Arrow batches of validated records, from the entries of a text file or from the columns of a table."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +17,7 @@ SCHEMA = pa.schema(
     {
         **dict.fromkeys(("source", "kind", "id", "content_id", "text", "author", "language"), pa.string()),
         **dict.fromkeys(("parent_id", "conversation_id", "repost_of", "time_note", "record", "reason"), pa.string()),
+        **dict.fromkeys(("author_id", "repost_author"), pa.string()),
         **dict.fromkeys(("created_at", "edited_at"), TIMESTAMP),
         **dict.fromkeys(("urls", "short_urls", "replaces"), pa.list_(pa.string())),
         **dict.fromkeys(("global_id", "from_table"), pa.bool_()),
@@ -39,21 +38,24 @@ def entry_batches(
         faults = {row: entry.fields for row, entry in enumerate(some) if isinstance(entry.fields, Exception)}
         rows = [{} if isinstance(entry.fields, Exception) else entry.fields for entry in some]
         columns = {name: [row.get(name) for row in rows] for name in {"text"}.union(*rows)}
-        yield _batch(columns, source, settings, start, faults, partial(_locate_entry, some))
+        yield _batch(columns, source, settings, start, faults, [entry.place for entry in some].__getitem__)
         start += len(some)
 
 
 def table_batches(
-    tables: Iterable[pa.RecordBatch], source: Source, settings: InputSettings, start: int = 0
+    tables: Iterable[pa.RecordBatch], source: Source, settings: InputSettings, start: int | None = None
 ) -> Iterator[pa.RecordBatch]:
-    """The columns of `tables` are named as in the plain form."""
+    """The columns of `tables` are named as in the plain form. `start` is the number of a file's earlier rows."""
+    position = start or 0
+
+    def locate(row: int) -> str:
+        return f"row {position + row + 1}"
+
     for table in filter(len, tables):
         arrays = (array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array for array in table)
         columns = dict(zip(table.schema.names, arrays, strict=True))
-        # A table's row may be deleted later, so what it says stays out of `rejects`.
-        quoted = {role: columns[role] for role in columns if not source.is_followed or role not in ("text", "vector")}
-        yield _batch(columns, source, settings, start, {}, partial(_locate_row, quoted))
-        start += len(table)
+        yield _batch(columns, source, settings, position, {}, None if start is None else locate)
+        position += len(table)
 
 
 def _chunks(entries: Iterable[Entry], most: int) -> Iterator[list[Entry]]:
@@ -68,31 +70,19 @@ def _chunks(entries: Iterable[Entry], most: int) -> Iterator[list[Entry]]:
         yield some
 
 
-def _locate_entry(entries: list[Entry], row: int) -> tuple[str, str]:
-    _, place, excerpt, _ = entries[row]
-    return place, excerpt if isinstance(excerpt, str) else json.dumps(excerpt, ensure_ascii=False)
-
-
-def _locate_row(columns: Mapping[str, pa.Array], row: int) -> tuple[str, str]:
-    cells = {name: column[row] for name, column in columns.items() if column[row].is_valid}
-    # Times are quoted as text, since Python cannot hold every year that Arrow can.
-    shown = {name: (c.cast(pa.string()) if pa.types.is_temporal(c.type) else c).as_py() for name, c in cells.items()}
-    return "a row", json.dumps(shown, default=str, ensure_ascii=False, separators=(",", ":"))
-
-
 def _batch(
     columns: Mapping[str, Column],
     source: Source,
     settings: InputSettings,
     start: int,
     faults: Faults,
-    locate: Callable[[int], tuple[str, str]],
+    locate: Callable[[int], str] | None,
 ) -> pa.RecordBatch:
     try:
         fields = validate(columns, source, settings, faults, locate)
     except (ValueError, OverflowError) as error:
         refusal = UserError(f"a column cannot be read ({error}). Cast it to text.")
-        fields = validate({"text": [None]}, source, settings, {0: refusal}, lambda _: ("", ""))
+        fields = validate({"text": [None]}, source, settings, {0: refusal}, lambda _: "")
     count = len(fields["kind"])
     shared = {"source": source.name, "modified": source.modified, "from_table": source.is_followed}
     fields |= {name: pa.repeat(value, count) for name, value in shared.items()}

@@ -11,6 +11,7 @@ _NAMES: dict[Role, str] = {
     "id": "id_str id tweet_id post_id status_id comment_id message_id",
     "text": "text full_text tweet_text tweet raw_content content post_text body message post comment",
     "author": "author username screen_name user_screen_name handle author_username user author_id user_id",
+    "author_id": "author_id user_id_str user_id author_did did",
     "created_at": "created_at timestamp datetime created_utc created tweet_created_at posted_at "
     "published_at date_created date time",
     "edited_at": "edited_at updated_at",

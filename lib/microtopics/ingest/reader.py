@@ -52,6 +52,15 @@ def frame_records(frame: DataFrame, settings: InputSettings, name: str = "DataFr
     return _frame_records(frame, Source(name, "table"), settings)
 
 
+def erasure_records(spark: SparkSession, ids: DataFrame | None, authors: Sequence[str]) -> DataFrame:
+    """RECORDS that delete the posts in the column `id` of `ids`, and all posts by these handles or accounts' ids."""
+    named = spark.createDataFrame(pa.table({"author": pa.array(authors, pa.string())}), "author string")
+    parts = [named.withColumn("kind", F.lit(records.ERASURE))]
+    if ids is not None:
+        parts.append(ids.select("id").where("id IS NOT NULL").withColumn("kind", F.lit(records.DELETION)))
+    return united([schemas.conform(part.withColumn("source", F.lit("forget")), RECORDS) for part in parts])
+
+
 def united(frames: Sequence[DataFrame]) -> DataFrame:
     return reduce(lambda first, second: first.union(second), frames)
 

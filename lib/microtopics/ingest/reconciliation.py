@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 from microtopics import schemas
 from microtopics.engine.frames import Hold
 from microtopics.errors import UserError
+from microtopics.ingest import authors, versions
 from microtopics.ingest import records as kinds
-from microtopics.ingest import versions
 from microtopics.ingest.reader import united
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.validation import refusal, unreadable_times
@@ -22,6 +22,7 @@ _NOTES = ("updated", "removed", "tombstones", "zoneless_times", "unreadable_time
 _FATE_OF_KIND = {
     kinds.POST: "posts",
     kinds.DELETION: "deletions",
+    kinds.ERASURE: "deletions",
     kinds.REJECT: "rejects",
     kinds.PRIVATE: "private",
     kinds.OTHER_EVENT: "other_events",
@@ -71,13 +72,17 @@ def settle(
     posts = posts.withColumn("digest", F.expr(f"xxhash64({_CONTENT})"))
     removed = tombstones = schemas.empty(records.sparkSession, schemas.DELETIONS)
     if survey.has_endings or (survey.repeats != 0 and (counts["posts"] or survey.tables)):
-        claims = _claims(records, posts, stored, deleted, survey)
+        erasure = _erasure(records, posts, stored, deleted, survey, hold)
+        claims = _claims(records, posts, stored, deleted, survey, erasure)
         judged = hold(versions.judge(claims, settings.timezone))
         totals = _totals(judged, settings)
         posts = _winners(posts, judged, totals)
         removed = judged.where("is_removed")
         tombstones = judged.where("tombstone IS NOT NULL").select("id", "tombstone.*")
         counts.update({name: totals[name] for name in (*FATES, *_NOTES) if name in totals})
+        if erasure and erasure.size:
+            tombstones = tombstones.unionByName(erasure.tombstones, allowMissingColumns=True)
+            counts["tombstones"] += erasure.size
         counts["posts"] -= totals["duplicates"] + totals["edits"] + totals["deleted"]
     return Settled(
         posts=schemas.conform(posts, schemas.READ_POSTS),
@@ -109,6 +114,7 @@ def _survey(records: DataFrame, count_repeats: bool) -> _Survey:
     for row in rows:
         if fate := _FATE_OF_KIND.get(row.kind):
             counts.update({"records": row.size, fate: row.size, "reposts": row.reposts})
+            counts["erasures"] += row.size * (row.kind == kinds.ERASURE)
         if row.kind == kinds.POST and row.time_note:
             counts[f"{row.time_note}_times"] += row.size
     return _Survey(
@@ -135,15 +141,36 @@ def _refuse_ambiguity(records: DataFrame, groups: list[Row]) -> None:
             raise unreadable_times(group.source, example.reason)
 
 
+def _erasure(
+    records: DataFrame,
+    posts: DataFrame,
+    stored: DataFrame | None,
+    deleted: DataFrame | None,
+    survey: _Survey,
+    hold: Hold,
+) -> authors.Erasure | None:
+    buried = schemas.empty(records.sparkSession, schemas.DELETIONS) if deleted is None else deleted
+    buried = buried.where(f"reason = '{authors.AUTHOR}'")
+    events = records.where(f"kind = '{kinds.ERASURE}'") if survey.counts["erasures"] else None
+    if events is None and (deleted is None or buried.isEmpty()):
+        return None
+    return authors.erase(events, posts, stored, buried, hold)
+
+
 def _claims(
-    records: DataFrame, posts: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, survey: _Survey
+    records: DataFrame,
+    posts: DataFrame,
+    stored: DataFrame | None,
+    deleted: DataFrame | None,
+    survey: _Survey,
+    erasure: authors.Erasure | None,
 ) -> DataFrame:
     """The claims on every id that may have more than one; see `versions`."""
     read = versions.post_claims(posts, "post")
     if survey.repeats is not None and not survey.has_endings and survey.counts["posts"] > _BROADCAST_IDS:
         repeated = posts.groupBy("id").count().where("count > 1")
         return read.join(_ids(repeated, survey.repeats), "id", "left_semi")
-    endings = _endings(records, posts, stored, deleted, survey)
+    endings = _endings(records, posts, stored, deleted, survey, erasure)
     new = united([read, *(versions.ending_claims(part, "deletion") for part in endings)])
     old = [] if deleted is None else [versions.ending_claims(deleted, "tombstone")]
     if stored is not None:
@@ -159,7 +186,12 @@ def _claims(
 
 
 def _endings(
-    records: DataFrame, posts: DataFrame, stored: DataFrame | None, deleted: DataFrame | None, survey: _Survey
+    records: DataFrame,
+    posts: DataFrame,
+    stored: DataFrame | None,
+    deleted: DataFrame | None,
+    survey: _Survey,
+    erasure: authors.Erasure | None,
 ) -> list[DataFrame]:
     """The ids to remove: deleted posts, their reposts, which repeat their text, and versions that edits replace."""
     as_deleted = f"'{versions.DELETED}' AS reason"
@@ -167,11 +199,16 @@ def _endings(
     replaced = posts.selectExpr("explode(replaces) AS id", "source", f"'{versions.REPLACED}' AS reason")
     endings = [events, replaced] if survey.has_endings else []
     originals = [events] if survey.counts["deletions"] else []
+    if erasure:
+        erased = erasure.posts.withColumn("reason", F.lit(versions.ERASED))
+        endings, originals = [*endings, erased], [*originals, erased]
     reposts = posts.select("id", "repost_of")
     if originals and stored is not None:
         reposts = reposts.union(stored.select("id", "repost_of"))
     if deleted is not None and survey.counts["reposts"]:
-        originals.append(deleted.where(f"reason = '{versions.DELETED}'").select("id", "source", "reason"))
+        originals.append(
+            deleted.where(f"reason IN ('{versions.DELETED}', '{versions.ERASED}')").select("id", "source", "reason")
+        )
     if originals:
         gone = united(originals).withColumnRenamed("id", "repost_of")
         endings.append(reposts.join(gone, "repost_of", "inner"))

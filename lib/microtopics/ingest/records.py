@@ -8,6 +8,7 @@ Json = dict[str, Any]
 
 # The kinds of record.
 POST, DELETION, REJECT, PRIVATE, OTHER_EVENT = "post", "deletion", "reject", "private", "other_event"
+ERASURE = "erasure"  # Deletes the posts of `author`: all of them, or those written until `created_at`.
 REFUSAL = "refusal"  # Ambiguous input, which stops the run.
 SNAPSHOT = "snapshot"  # A marker that a table was read whole, which an empty table needs too.
 # The values of `time_note`.
@@ -21,11 +22,10 @@ class Unreadable(Exception):
 
 
 class Entry(NamedTuple):
-    """A record's raw fields, or the error that parsing it raised, and what a reject would say of it."""
+    """A record's raw fields, or the error that parsing it raised, and its place in the file."""
 
     fields: Mapping[str, Any] | Exception
     place: str = ""
-    excerpt: Any = ""  # Text, or a value to quote as JSON.
     characters: int = 0
 
 
@@ -43,6 +43,8 @@ class Record:
     parent_id: Any = None
     thread_id: Any = None
     repost_of: Any = None
+    author_id: Any = None
+    repost_author: Any = None
     urls: Sequence[Any] = ()
     short_urls: Sequence[Any] = ()
     cards: Sequence[tuple[Any, Any, Any]] = ()  # url, title, description

@@ -13,7 +13,7 @@ Format = Literal[
     "x_v1", "x_v2", "x_archive", "bluesky", "mastodon", "reddit", "weibo",
 ]  # fmt: skip
 Role = Literal[
-    "id", "text", "author", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",
+    "id", "text", "author", "author_id", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",
     "language", "visibility", "urls", "persons", "organizations", "locations", "vector",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy"]

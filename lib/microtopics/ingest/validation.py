@@ -13,15 +13,15 @@ from microtopics.ingest.arrays import Column, Faults, add_fault, mask, strings, 
 from microtopics.ingest.ids import content_ids, read_authors, read_ids
 from microtopics.ingest.lists import read_lists
 from microtopics.ingest.platforms import weibo
-from microtopics.ingest.records import DELETION, POST, PRIVATE, Unreadable
+from microtopics.ingest.records import DELETION, ERASURE, POST, PRIVATE, Unreadable
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 from microtopics.ingest.times import read_times
 from microtopics.ingest.vectors import read_vectors
 
 _PRIVATE_VISIBILITIES = ("private", "direct", "followers", "limited")  # The names in Mastodon and its forks.
-# How many characters a message quotes: enough to find the record or the time in its file.
-_EXCERPT_LENGTH, _TIME_EXCERPT_LENGTH = 1000, 80
+_TIME_EXCERPT_LENGTH = 80  # Enough of an unreadable time to find it in its file.
+ROW_WITH_ID = "the row with the id "
 
 
 def validate(
@@ -29,31 +29,33 @@ def validate(
     source: Source,
     settings: InputSettings,
     faults: Faults,
-    locate: Callable[[int], tuple[str, str]],
+    locate: Callable[[int], str] | None,
 ) -> dict[str, pa.Array]:
     """Each record's kind and typed fields. Of a record that is no post, no content is left.
 
     `columns` has the raw fields, named as in the plain form or in `records.Record`, and `faults` the errors of
-    parsing. `locate` gives a row's place in the source and an excerpt that a reject may quote.
+    parsing. `locate` gives a row's place in a file. A table's rows have none, and are named by their ids.
     """
     count = len(columns["text"])
     kinds = _kinds(columns, count, settings)
-    is_post, is_deletion = (mask(pc.equal(kinds, kind)) for kind in (POST, DELETION))
+    is_post, is_deletion, is_erasure = (mask(pc.equal(kinds, kind)) for kind in (POST, DELETION, ERASURE))
     ids = read_ids(columns.get("id", pa.nulls(count)), faults)
     if source.has_ids:
         add_fault(faults, np.flatnonzero(mask(ids.is_null())), "no id")
-    # A deletion needs only its id, and a record that is left out needs nothing.
+    # A deletion needs only its id, an erasure its author, and a record that is left out nothing.
     content_faults: Faults = {}
     fields = _content(columns, source, settings, content_faults)
     faults = {row: error for row, error in faults.items() if is_post[row] or is_deletion[row]}
     faults = {row: error for row, error in content_faults.items() if is_post[row]} | faults
+    add_fault(faults, np.flatnonzero(is_erasure & mask(fields["author"].is_null())), "no account")
     failed = np.isin(np.arange(count), list(faults))
     is_post, is_deletion = is_post & ~failed, is_deletion & ~failed
 
     fields["content_id"] = pa.nulls(count, pa.string()) if source.has_ids else content_ids(fields)
-    fields = {name: _only(is_post, field) for name, field in fields.items()}
+    kept = dict.fromkeys(("author", "created_at"), is_post | is_erasure)
+    fields = {name: _only(kept.get(name, is_post), field) for name, field in fields.items()}
     fields |= {"kind": kinds, "id": _only(is_post | is_deletion, ids), "record": pa.nulls(count, pa.string())}
-    failures = [_failure(faults[row], *locate(row)) for row in sorted(faults)]
+    failures = [_failure(faults[row], locate(row) if locate else _row_name(ids[row].as_py())) for row in sorted(faults)]
     for name, replacements in zip(("kind", "record", "reason"), zip(*failures, strict=True), strict=False):
         fields[name] = pc.replace_with_mask(fields[name], failed, pa.array(replacements, pa.string()))
     return fields | {"global_id": pa.array(columns.get("global_id", pa.nulls(count)), pa.bool_()).fill_null(False)}
@@ -92,6 +94,9 @@ def _content(
         "edited_at": read_times(column("edited_at"), zone, settings.date_order, faults).instants,
         "vector": read_vectors(column("vector"), source.has_vectors or bool(settings.columns.get("vector")), faults),
         "author": read_authors(column("author"), faults),
+        # These only help to erase a post, so a fault in them does not cost it.
+        "author_id": read_ids(column("author_id"), {}),
+        "repost_author": read_ids(column("repost_author"), {}),
         "parent_id": read_ids(column("parent_id"), faults),
         "conversation_id": read_ids(column("thread_id"), faults),
         "repost_of": read_ids(column("repost_of"), faults),
@@ -121,13 +126,19 @@ def _only(keep: np.ndarray, field: pa.Array) -> pa.Array:
     return pc.if_else(keep, field, pa.scalar([] if pa.types.is_list(field.type) else None, field.type))
 
 
-def _failure(error: Exception, place: str, excerpt: str) -> tuple[str, str, str]:
-    """The `kind`, `record` and `reason` of a record with this error."""
+def _row_name(post_id: str | None) -> str:
+    return "a row" if post_id is None else ROW_WITH_ID + post_id
+
+
+def _failure(error: Exception, place: str) -> tuple[str, str, str]:
+    """The `kind`, `record` and `reason` of a record with this error.
+
+    Nothing is quoted, since nobody can tell whether a broken record is private, or whose erasure should remove it.
+    """
     if isinstance(error, UserError):
         return records.REFUSAL, place, str(error)
     reason = str(error) if isinstance(error, Unreadable) else "not a post of this format"
-    shown = excerpt[:_EXCERPT_LENGTH].rstrip().encode(errors="replace").decode()
-    return records.REJECT, f"{place}: {shown}" if shown else place, reason
+    return records.REJECT, place, reason
 
 
 def refusal(source: str, place: str | None, reason: str | None) -> UserError:

@@ -11,7 +11,7 @@ from pyspark.sql.types import ArrayType
 from microtopics import schemas
 from microtopics.schemas import BOOLEAN, INT, LONG, STRING, TIME
 
-DELETED, REPLACED, VANISHED = "deleted", "replaced", "vanished"
+DELETED, ERASED, REPLACED, VANISHED = "deleted", "erased", "replaced", "vanished"
 
 CLAIMS = schemas.struct(
     id=STRING,
@@ -35,7 +35,10 @@ _PER_ID = "OVER (PARTITION BY id)"
 
 
 def post_claims(posts: DataFrame, role: str) -> DataFrame:
-    narrow = posts.selectExpr("*", f"'{role}' AS role", "xxhash64(text) AS text_hash", "length(text) AS length")
+    # The null adds nothing to the hash. Without it, Sail can fail on a file whose texts are all the same.
+    narrow = posts.selectExpr(
+        "*", f"'{role}' AS role", "xxhash64(text, nullif(id, id)) AS text_hash", "length(text) AS length"
+    )
     return schemas.conform(narrow, CLAIMS)
 
 
@@ -63,6 +66,8 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
     is_unchanged = "winner.digest <=> stored.digest AND winner.source <=> stored.source"
     is_written = f"coalesce(ending IS NULL AND winner.role = 'post' AND NOT ({is_unchanged}), false)"
     earlier = "array_remove(array_union(texts, coalesce(stored.earlier_texts, array())), winner.text_hash)"
+    # The id of a Bluesky post spells out its author, whose own tombstone keeps the post out.
+    names_author = f"ending.reason = '{ERASED}' AND startswith(id, 'at://')"
     return summed.selectExpr(
         "id",
         "winner.source AS source",
@@ -70,7 +75,7 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
         f"{is_written} AS is_written",
         f"IF(size({earlier}) > 0, array_sort({earlier}), NULL) AS earlier_texts",
         f"stored IS NOT NULL AND (ending IS NOT NULL OR {is_written}) AS is_removed",
-        "IF(coalesce(is_buried, false), NULL, ending) AS tombstone",
+        f"IF(coalesce(is_buried, false) OR {names_author}, NULL, ending) AS tombstone",
         "IF(ending IS NULL, rival, NULL) AS rival",
         "stored IS NOT NULL AS was_stored",
         f"IF(ending IS NULL, equal_copies - int({is_written}), 0) AS duplicates",

@@ -55,6 +55,9 @@ def upgraded_tables(
         reread = analyse_posts(posts.where(has_run), context.config.text).select("id", "terms", "fingerprint")
         mended = posts.drop("terms", "fingerprint").join(reread, "id", "inner")
         tables["posts"] = posts.where(~has_run).unionByName(context.hold(mended))
+    if run.format_version < 2 and (rejects := stored("rejects")) is not None:
+        # Format 1 quoted the record after its place.
+        tables["rejects"] = rejects.withColumn("record", F.substring_index("record", ": ", 1))
     return tables
 
 

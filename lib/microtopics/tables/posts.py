@@ -6,6 +6,8 @@ from pyspark.sql import functions as F
 from microtopics import schemas
 from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT, count_words
 from microtopics.enrichment.repeats import first_copies
+from microtopics.ingest.validation import ROW_WITH_ID
+from microtopics.ingest.versions import DELETED, ERASED
 from microtopics.tables.batch import Batch
 from microtopics.tables.table import Change, Context, Revision, Table
 
@@ -16,19 +18,37 @@ def _update_posts(batch: Batch) -> Change | None:
     return Change(batch.new, batch.stale_ids()) if batch else None
 
 
-def _update_rejects(context: Context, new_rejects: DataFrame | None, stored_rejects: DataFrame | None) -> Change | None:
-    if new_rejects is None:
+def _update_rejects(
+    context: Context, new_rejects: DataFrame | None, deletions: Revision, stored_rejects: DataFrame | None
+) -> Change | None:
+    parts = [part for part in (stored_rejects, new_rejects) if part is not None]
+    if not parts:
         return None
     # A file that has grown is read again from its start, and so brings its old rejects again.
-    return Change(context.hold(new_rejects if stored_rejects is None else new_rejects.exceptAll(stored_rejects)))
+    rejects = parts[0] if len(parts) == 1 else parts[0].union(parts[1].exceptAll(parts[0]))
+    if deletions.is_filled:
+        erased = deletions.rows.where(F.col("reason").isin(DELETED, ERASED))
+        named = erased.select(F.concat(F.lit(ROW_WITH_ID), "id").alias("record"))
+        rejects = rejects.join(named, "record", "left_anti")
+    return Change(context.hold(rejects), whole=True)
 
 
-def _update_deletions(new_deletions: DataFrame | None, stored_post_topics: DataFrame | None) -> Change | None:
+def _update_deletions(
+    context: Context,
+    new_deletions: DataFrame | None,
+    stored_deletions: DataFrame | None,
+    stored_post_topics: DataFrame | None,
+) -> Change | None:
+    """An id has one tombstone, the latest."""
     if new_deletions is None:
         return None
-    if stored_post_topics is None:
-        return Change(new_deletions)
-    return Change(new_deletions.drop("topic").join(stored_post_topics.select("id", "topic"), "id", "left"))
+    rows = new_deletions
+    for known in (stored_post_topics, stored_deletions):
+        if known is not None:
+            topics = known.join(new_deletions, "id", "left_semi").groupBy("id").agg(F.max("topic").alias("last"))
+            rows = rows.join(topics, "id", "left").withColumn("topic", F.coalesce("topic", "last")).drop("last")
+    rows = context.hold(rows)
+    return Change(rows, rows.select("id"))
 
 
 def _build_words(context: Context, posts: Revision, pages: Revision) -> DataFrame:

@@ -21,6 +21,11 @@ def open_parquet(name: str) -> Iterator[pq.ParquetFile]:
         yield pq.ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 20)
 
 
+def rows_before(name: str, group: int) -> int:
+    with open_parquet(name) as file:
+        return sum(file.metadata.row_group(earlier).num_rows for earlier in range(group))
+
+
 def batches_in(name: str, columns: Mapping[str, str], span: Span | None, rows: int) -> Iterator[pa.RecordBatch]:
     """`columns` maps the names to give to those in the file."""
     with open_parquet(name) as file:

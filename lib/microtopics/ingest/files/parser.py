@@ -32,9 +32,9 @@ def records_in(
         return
     try:
         tables = parquet_files.batches_in(source.name, source.columns, span, batch_rows)
-        yield from table_batches(tables, source, settings, start << 32)  # A row group has fewer than 2^32 rows.
+        yield from table_batches(tables, source, settings, start and parquet_files.rows_before(source.name, start))
     except streams.DAMAGE as error:
-        yield from entry_batches([Entry(damage(error))], source, settings, start << 32, batch_rows)
+        yield from entry_batches([Entry(damage(error))], source, settings, start, batch_rows)
 
 
 def damage(error: Exception) -> UserError:
@@ -68,7 +68,7 @@ def _csv_entries(stream: TextIO, layout: csv_files.Layout, settings: InputSettin
             fields = {role: cells[index] for role, index in columns.items()}
         except (Unreadable, UserError) as error:
             fields = error
-        yield Entry(fields, f"line {line}", "" if "visibility" in columns else written, len(written))
+        yield Entry(fields, f"line {line}", len(written))
 
 
 def _require_whole(line: str, settings: InputSettings) -> None:
@@ -105,8 +105,6 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
         except PARSING_ERRORS as error:
             return error
 
-    # A platform's broken record may be a private post, or one that is deleted later.
-    may_quote = source.format == "plain" and "visibility" not in source.columns
     unit, after = "item" if source.container == "json" else "line", f" after byte {offset}" if offset else ""
     for number, text in json_texts(stream, source.container, settings):
         place = f"{unit} {number}{after}"
@@ -115,8 +113,7 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
                 _require_whole(text, settings)
             items = [{"text": text.rstrip("\n")}] if source.container == "lines" else json_items(text, settings)
         except PARSING_ERRORS as error:
-            yield Entry(error, place, text if may_quote else "", len(text))
+            yield Entry(error, place, len(text))
             continue
         for item in items:
-            excerpt = text if len(items) == 1 else item
-            yield Entry(parse(item), place, excerpt if may_quote else "", len(text) // len(items))
+            yield Entry(parse(item), place, len(text) // len(items))

@@ -1,8 +1,9 @@
 """Bluesky: Jetstream events, and the post views of its API. A post's id is its at:// URI."""
 
-from microtopics.ingest.records import DELETION, OTHER_EVENT, Json, Record, at
+from microtopics.ingest.records import DELETION, ERASURE, OTHER_EVENT, Json, Record, at
 
 _POSTS = "app.bsky.feed.post"
+_HIDDEN_ACCOUNTS = ("takendown", "suspended", "deactivated")  # The other statuses only say that a server lags.
 
 
 def recognises(item: Json) -> bool:
@@ -29,6 +30,9 @@ def _is_hidden(view: Json) -> bool:
 
 
 def _event(event: Json) -> Record:
+    status = at(event, "account", "status")
+    if status == "deleted" or status in _HIDDEN_ACCOUNTS:
+        return Record(ERASURE, author=event["did"], created_at=None if status == "deleted" else event["time_us"])
     if at(event, "commit", "collection") != _POSTS:
         return Record(OTHER_EVENT)
     commit = event["commit"]

@@ -43,6 +43,7 @@ def _status(status: Json) -> Record:
         language=shown.get("language"),
         parent_id=status.get("in_reply_to_id"),
         repost_of=at(status, "reblog", "id"),
+        repost_author=at(status, "reblog", "account", "acct"),
         urls=content.links or [card.get("url")],
         # A card describes the first link, though its own address is where that link's redirects ended.
         cards=[(_card_link(card, content.links), card.get("title"), card.get("description"))],

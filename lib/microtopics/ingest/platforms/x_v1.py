@@ -39,6 +39,8 @@ def parse(item: Json) -> Record:
         parent_id=_id(item, "in_reply_to_status_id"),
         thread_id=_id(item, "conversation_id"),
         repost_of=_id(original),
+        author_id=_id(item.get("user")),
+        repost_author=_id(at(original, "user")),
         replaces=earlier_versions(_id(item), at(item, "edit_history", "edit_tweet_ids")),
         global_id=True,
     )

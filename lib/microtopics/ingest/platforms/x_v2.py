@@ -1,7 +1,7 @@
 """X's API v2: pages and stream output, which keep users and originals apart, and twarc's flattened form."""
 
 from microtopics.ingest.platforms.x_text import add_links, earlier_versions, full_text
-from microtopics.ingest.records import DELETION, OTHER_EVENT, POST, PRIVATE, Json, Record, at
+from microtopics.ingest.records import DELETION, ERASURE, OTHER_EVENT, POST, PRIVATE, Json, Record, at
 
 _MARKS = ("edit_history_tweet_ids", "referenced_tweets", "note_tweet", "reply_settings", "public_metrics")
 _PAGE_MARKS = ("includes", "matching_rules", "__twarc")
@@ -45,7 +45,7 @@ def parse(item: Json) -> Record:
     if deleted := _deleted_id(item):
         return Record(DELETION, deleted, global_id=True)
     if "text" not in item and _is_event(item):
-        return Record(OTHER_EVENT)
+        return _event(item)
     references = {other["type"]: other for other in item.get("referenced_tweets") or ()}
     original = references["retweeted"] if at(references, "retweeted", "text") else None
     shown = original or item
@@ -60,6 +60,8 @@ def parse(item: Json) -> Record:
         parent_id=at(references, "replied_to", "id"),
         thread_id=item.get("conversation_id"),
         repost_of=at(references, "retweeted", "id"),
+        author_id=item.get("author_id") or at(item, "author", "id"),
+        repost_author=at(references, "retweeted", "author_id"),
         entities=[
             (_ENTITY_TYPES[annotation["type"]], annotation.get("normalized_text"))
             for found in (*entities, item.get("entities"))
@@ -70,6 +72,16 @@ def parse(item: Json) -> Record:
         global_id=True,
     )
     return add_links(post, entities)
+
+
+def _event(item: Json) -> Record:
+    """The compliance stream of v1.1 has the same events, with the account's id and the time one level up."""
+    name, event = next(iter(item.items()))
+    if name not in ("user_delete", "user_suspend", "user_protect"):
+        return Record(OTHER_EVENT)
+    account = at(event, "user", "id") or event.get("id_str") or event.get("id")
+    until = None if name == "user_delete" else event.get("event_at") or event.get("timestamp_ms")
+    return Record(ERASURE, author=account, created_at=until)
 
 
 def _text(tweet: Json) -> str:
