@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 
 from microtopics import schemas
 from microtopics.distributed.embeddings import embed_texts, pack_vectors
-from microtopics.engine.frames import Hold
+from microtopics.engine.frames import Hold, first_per
 from microtopics.errors import UserError
 from microtopics.meaning.download import prepare_encoder
 from microtopics.meaning.languages import choose_encoder
@@ -123,9 +123,9 @@ def _check_widths(census: Row, width: int) -> None:
 
 def _sample(rows: DataFrame, key: str, most: int, distinct: int) -> pa.Table:
     """About `most` of the `distinct` values of `key`, in an order that they alone decide."""
-    drawn = rows.drop("id", "vector").withColumn("draw", F.expr(f"pmod(xxhash64({key}), 1000000007) / 1000000007"))
+    drawn = rows.drop("vector").withColumn("draw", F.expr(f"pmod(xxhash64({key}), 1000000007) / 1000000007"))
     chosen = drawn.where(f"{key} IS NOT NULL AND draw < {most / max(distinct, 1)}")
-    return chosen.dropDuplicates([key]).toArrow().sort_by("draw")
+    return first_per(chosen, key, "id").drop("id").toArrow().sort_by("draw")
 
 
 def _fitted(name: str, digest: str, embeddings: DataFrame, distinct: int) -> Meaning:

@@ -58,6 +58,12 @@ def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
     return rows.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
 
 
+def first_per(rows: DataFrame, key: str, order: str) -> DataFrame:
+    """One row for each `key`. For `dropDuplicates` over arrays, Sail asks for gigabytes that it does not need."""
+    place = f"row_number() OVER (PARTITION BY {key} ORDER BY {order}) AS _place"
+    return rows.selectExpr("*", place).where("sign(_place - 1) = 0").drop("_place")  # `sign` as in `side_by_side`
+
+
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     """For threads that run queries. Ctrl-C reaches only the main thread, which would then wait for the others."""

@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
 
 from microtopics import schemas
-from microtopics.engine.frames import Hold
+from microtopics.engine.frames import Hold, first_per
 from microtopics.errors import UserError
 from microtopics.ingest import authors, versions
 from microtopics.ingest import records as kinds
@@ -265,5 +265,5 @@ def _winners(posts: DataFrame, judged: DataFrame, totals: dict[str, int]) -> Dat
     chosen = judged.where("is_written").select("id", "source", "digest", "earlier_texts")
     chosen = F.broadcast(chosen) if totals["written"] <= _BROADCAST_IDS else chosen
     # Rows with one digest are equal, so it does not matter which is kept.
-    winners = posts.drop("earlier_texts").join(chosen, ["id", "source", "digest"], "inner").dropDuplicates(["id"])
+    winners = first_per(posts.drop("earlier_texts").join(chosen, ["id", "source", "digest"], "inner"), "id", "digest")
     return alone.unionByName(winners)
