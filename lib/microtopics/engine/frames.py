@@ -48,14 +48,14 @@ def hold_in_memory(frame: DataFrame) -> DataFrame:
 
 def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
     """For `mapInArrow`: rows with one `spread_by` meet in a task, and follow each other if `order` is equal too."""
+    spread = rows.repartition(parallelism(rows.sparkSession), spread_by)
     if not is_embedded(rows.sparkSession):
-        spread = rows.repartition(parallelism(rows.sparkSession), spread_by)
         return spread.sortWithinPartitions(*order or [spread_by])
     # Sail drops a sort that only a Python function needs. It keeps the sort of a window whose result is used.
     keys = ", ".join(dict.fromkeys([*order[:-1], spread_by]))
     place = f"row_number() OVER (PARTITION BY {keys} ORDER BY {order[-1] if order else spread_by}) AS _place"
     # Without a function, Sail would estimate the filter's yield, and fail at it beside a column of empty arrays.
-    return rows.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
+    return spread.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
 
 
 def first_per(rows: DataFrame, key: str, order: str) -> DataFrame:
