@@ -82,6 +82,7 @@ READ_POSTS = struct(
     vector=VECTOR,  # the input's own embedding; null where it gave none
     author_id=STRING,  # the account's id, by which a platform names a deleted account
     repost_author=STRING,  # the account that wrote the original
+    open_end=LONG,  # the size of the file, if it ended in this row without a newline and so may have cut it short
 )
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
@@ -121,6 +122,11 @@ DELETIONS = struct(
     reason=STRING,
     topic=INT,  # the post's last one, to which it returns if its table has it again
     until=TIME,  # for a suspended author, the time after which new posts are read again
+)
+HOLDERS = struct(
+    id=STRING,
+    source=STRING,  # an input table that has the post
+    version=LONG,  # changes with the table's row
 )
 WORDS = struct(term=STRING, word=STRING, count=LONG)
 

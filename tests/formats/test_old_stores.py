@@ -106,7 +106,7 @@ def test_an_upgrade_needs_no_new_post_and_is_done_once(spark, unpack, command):
     posts, store = rows(folder, "posts"), mt.Store(spark, folder)
     getattr(store, command)()
     assert_is_current(folder)
-    assert rows(folder, "posts", "vector", "author_id", "repost_author") == posts
+    assert rows(folder, "posts", "vector", "author_id", "repost_author", "open_end") == posts
     assert store.refresh() is None
 
 

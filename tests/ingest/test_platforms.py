@@ -118,7 +118,7 @@ def test_a_streams_notices_are_told_from_its_tweets(read):
         ("other_event", None),
         ("post", "20"),
         ("deletion", "20"),
-        ("private", None),
+        ("private", "20"),
     ]
 
 

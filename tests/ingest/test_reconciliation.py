@@ -10,42 +10,13 @@ import pytest
 from microtopics import schemas
 from microtopics.engine.frames import hold_in_memory
 from microtopics.errors import UserError
-from microtopics.ingest import reconciliation
+from microtopics.ingest import claims
 from microtopics.ingest.inventory import list_sources
-from microtopics.ingest.reader import erasure_records, frame_records, read_records
-from microtopics.ingest.reconciliation import FATES, settle
-from microtopics.ingest.settings import InputSettings
+from microtopics.ingest.reader import frame_records, read_records
+from microtopics.ingest.reconciliation import settle
+from readings import SETTINGS, Store
 
-SETTINGS = InputSettings()
 TIME = "2024-01-01T12:00:07Z"
-
-
-class Store:
-    """What a store does with the result of `settle`."""
-
-    def __init__(self, spark):
-        self.spark, self.posts, self.deleted = spark, None, None
-
-    def read(self, *inputs):
-        return self.take(read_records(self.spark, list_sources(inputs, SETTINGS), SETTINGS))
-
-    def forget(self, *authors, ids=None):
-        return self.take(erasure_records(self.spark, ids, authors))
-
-    def take(self, records):
-        settled = settle(records, SETTINGS, hold_in_memory, self.posts, self.deleted)
-        posts, deleted = settled.posts, settled.deletions
-        if self.posts is not None:
-            posts = self.posts.join(settled.removed, "id", "left_anti").unionByName(posts)
-            deleted = self.deleted.join(deleted, "id", "left_anti").unionByName(deleted)
-        self.posts, self.deleted = hold_in_memory(posts.coalesce(1)), hold_in_memory(deleted.coalesce(1))
-        assert sum(settled.counts[fate] for fate in FATES) == settled.counts["records"]
-        return {name: count for name, count in settled.counts.items() if count and name != "records"}
-
-    def texts(self):
-        rows = self.posts.select("id", "text").collect()
-        assert len(rows) == len(dict(rows))
-        return dict(rows)
 
 
 def row(id, text, **more):
@@ -164,7 +135,9 @@ def test_a_suspended_account_loses_its_posts_until_then_and_a_deleted_one_all(sp
     assert "at://" not in str(store.deleted.collect())
 
 
-def test_a_table_is_followed_and_a_file_is_only_added_to(spark, save):
+def test_a_table_is_followed_and_a_file_is_only_added_to(spark, save, monkeypatch):
+    monkeypatch.setattr("microtopics.run.inputs.source_version", lambda *_: None)  # A view has no history.
+
     def fill(*rows):
         spark.createDataFrame(list(rows), "id string, text string").createOrReplaceGlobalTempView("posts")
 
@@ -178,7 +151,7 @@ def test_a_table_is_followed_and_a_file_is_only_added_to(spark, save):
     store.read(table, save("id,text\n2,first\n3,goes\n", "old export"))
     assert store.texts() == {"2": "second", "4": "goes and returns", "8": "dropped from the file", "9": "new"}
     fill()
-    assert store.read(table) == {"removed": 2, "tombstones": 1}  # the one that returned still has its own
+    assert store.read(table) == {"removed": 2, "tombstones": 2}
 
 
 def test_different_posts_under_one_id_are_refused(spark, save):
@@ -210,7 +183,7 @@ def test_ambiguity_far_into_the_input_is_a_plain_error(spark, save):
 
 
 def test_a_large_delta_table_settles_without_broadcasts(spark, tmp_path, monkeypatch):
-    monkeypatch.setattr(reconciliation, "_BROADCAST_IDS", 0)
+    monkeypatch.setattr(claims, "BROADCAST_IDS", 0)
     rows = [("1", "rain"), ("1", "rain"), ("2", "wind"), (None, "may be deleted later")]
     deltalake.write_deltalake(tmp_path, pa.table(list(zip(*rows, strict=True)), ["id", "text"]))
     settled = settle(read_records(spark, list_sources([tmp_path], SETTINGS), SETTINGS), SETTINGS, hold_in_memory)

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from microtopics.errors import UserError
 from microtopics.ingest.arrays import Column, Faults
+from microtopics.ingest.folders import with_folders
 from microtopics.ingest.records import Entry
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
@@ -20,8 +21,8 @@ SCHEMA = pa.schema(
         **dict.fromkeys(("author_id", "repost_author"), pa.string()),
         **dict.fromkeys(("created_at", "edited_at"), TIMESTAMP),
         **dict.fromkeys(("urls", "short_urls", "replaces"), pa.list_(pa.string())),
-        **dict.fromkeys(("global_id", "from_table"), pa.bool_()),
-        **dict.fromkeys(("modified", "position"), pa.int64()),
+        **dict.fromkeys(("global_id", "from_table", "ends_in_id"), pa.bool_()),
+        **dict.fromkeys(("modified", "position", "open_end"), pa.int64()),
         "cards": pa.list_(pa.struct(dict.fromkeys(("url", "title", "description"), pa.string()))),
         "entities": pa.list_(pa.struct(dict.fromkeys(("type", "entity"), pa.string()))),
         "vector": pa.list_(pa.float32()),
@@ -78,6 +79,9 @@ def _batch(
     faults: Faults,
     locate: Callable[[int], str] | None,
 ) -> pa.RecordBatch:
+    if source.folders:
+        count, is_plain = len(next(iter(columns.values()))), source.format in ("plain", "weibo")
+        columns = with_folders(columns, count, source.folders, settings, is_plain)
     try:
         fields = validate(columns, source, settings, faults, locate)
     except (ValueError, OverflowError) as error:

@@ -1,7 +1,7 @@
 """Matches an input's column names to the columns of the plain form."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from microtopics.errors import UserError
 from microtopics.ingest.settings import Role
@@ -58,21 +58,23 @@ def _is_exact(role: Role, header: Sequence[str], position: int) -> bool:
     return role in header and _key(header[position]) == _key(role)
 
 
-def require_columns(source: str, header: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, int]:
-    """Like `find_columns`, but the header must have a text column, and every column that the user named."""
-    found = find_columns(header, chosen)
+def require_columns(
+    source: str, own: Sequence[str], chosen: Mapping[Role, str], folders: Iterable[str] = ()
+) -> dict[Role, int]:
+    """Like `find_columns`, but a text column and those that the user named must be there, or among `folders`."""
+    found, header = find_columns(own, chosen), [*own, *folders]
     shown = ", ".join(repr(name[:30]) for name in header[:_SHOWN_COLUMNS])
     shown += ", ..." if len(header) > _SHOWN_COLUMNS else ""
     keys = {_key(name) for name in header}
     for role, name in chosen.items():
         if name and _key(name) not in keys:
             raise UserError(f"{source} has no column {name!r}, which input.columns.{role} names. It has {shown}.")
-    if "text" not in found:
+    if "text" not in find_columns(header, chosen):
         raise UserError(
             f"{source} has no text column: it has {shown or 'no columns'}. "
             "If it holds posts, name the column with --set input.columns.text=NAME."
         )
     for position in found.values():
-        if header.count(header[position]) > 1:
+        if own.count(header[position]) > 1:
             raise UserError(f"{source} has two columns named {header[position]!r}. Rename one.")
     return found

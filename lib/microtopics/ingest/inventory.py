@@ -10,6 +10,7 @@ from pyarrow import ArrowException, fs
 from microtopics.errors import MissingInput, UserError
 from microtopics.files import locate
 from microtopics.ingest.files.detection import describe
+from microtopics.ingest.folders import folders_of, is_hidden
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 
@@ -84,14 +85,18 @@ class _Place:
         return list(self.system.get_file_info(fs.FileSelector(folder or "/", allow_not_found=True)))
 
     def sources(self, info: fs.FileInfo) -> Iterator[Source]:
+        name = self._name(info.path)
+        folders = folders_of(name) | folders_of(info.path)  # The two differ for a link.
         if info.type == fs.FileType.File:
             changed = info.mtime_ns or 0
-            yield Source(self._name(info.path), "file", info.size, f"{info.size}:{changed}", changed // 1000)
+            # Format 1 took the posts in a private folder for public, so it must not pass for having read them.
+            version = f"{info.size}:{changed}" + (":private" if folders and is_hidden(folders) else "")
+            yield Source(name, "file", info.size, version, changed // 1000, folders=folders)
         elif info.type != fs.FileType.Directory:
             raise UserError(f"{info.path} is a pipe or a broken link. Save the posts to a file.")
         elif any(child.base_name == _DELTA_LOG for child in self._children(info.path)):
             size = sum(child.size or 0 for child in self._children(info.path))
-            yield Source(self._name(info.path), "table", size, container="delta")
+            yield Source(name, "table", size, container="delta", folders=folders)
         else:
             for child in filter(self._may_hold_posts, self._children(info.path)):
                 yield from self.sources(child)

@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from microtopics import schemas
-from microtopics.ingest import batches, records
+from microtopics.ingest import batches, folders, records
 from microtopics.ingest.columns import require_columns
 from microtopics.ingest.files import parser
 from microtopics.ingest.files.detection import SAMPLE_RECORDS
@@ -25,6 +25,7 @@ RECORDS = schemas.struct(
     kind=STRING,
     replaces=STRINGS,
     from_table=BOOLEAN,
+    ends_in_id=BOOLEAN,  # The cell at the row's `open_end` is its id.
     modified=LONG,  # With `position`, it orders the versions of a post that have no `edited_at`.
     position=LONG,
     time_note=STRING,
@@ -61,6 +62,13 @@ def erasure_records(spark: SparkSession, ids: DataFrame | None, authors: Sequenc
     return united([schemas.conform(part.withColumn("source", F.lit("forget")), RECORDS) for part in parts])
 
 
+def growth_records(spark: SparkSession, ends: Sequence[tuple[str, int]]) -> DataFrame:
+    """RECORDS which say that these files have gone on from these sizes."""
+    names, sizes = zip(*ends, strict=True)
+    marks = spark.createDataFrame(pa.table({"source": names, "open_end": sizes}), "source string, open_end long")
+    return schemas.conform(marks.withColumn("kind", F.lit(records.GROWTH)), RECORDS)
+
+
 def united(frames: Sequence[DataFrame]) -> DataFrame:
     return reduce(lambda first, second: first.union(second), frames)
 
@@ -71,8 +79,8 @@ def _table_records(spark: SparkSession, source: Source, settings: InputSettings)
 
 
 def _frame_records(frame: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
-    found = require_columns(source.name, frame.columns, settings.columns)
-    rows, source = columns_at(frame, found), replace(source, has_ids="id" in found)
+    found = require_columns(source.name, frame.columns, settings.columns, source.folders)
+    rows, source = columns_at(frame, found), replace(source, has_ids=folders.has_ids(found, source.folders, settings))
     if "vector" in found and frame.dtypes[found["vector"]][1] == "string":
         sample = rows.select("vector").where("vector != ''").limit(SAMPLE_RECORDS).collect()
         source = replace(source, has_vectors=any(looks_like_vector(row.vector) for row in sample))
@@ -84,8 +92,8 @@ def _frame_records(frame: DataFrame, source: Source, settings: InputSettings) ->
 def _finished(read: DataFrame, has_ids: bool, settings: InputSettings) -> DataFrame:
     read = read.withColumn("vector", F.expr("IF(size(vector) > 0, vector, NULL)"))
     if not has_ids:
-        # Equal rows of one source are numbered, so that they stay separate posts.
-        number = "row_number() OVER (PARTITION BY source, content_id ORDER BY position)"
+        # Equal rows of one source are numbered, so that they stay separate posts. Private rows come last.
+        number = "row_number() OVER (PARTITION BY source, content_id ORDER BY kind, position)"
         made = f"IF({number} = 1, content_id, concat(content_id, '-', CAST({number} AS string)))"
         read = read.withColumn("id", F.expr(f"coalesce(id, {made})"))
     if settings.prefix_ids:

@@ -11,6 +11,7 @@ POST, DELETION, REJECT, PRIVATE, OTHER_EVENT = "post", "deletion", "reject", "pr
 ERASURE = "erasure"  # Deletes the posts of `author`: all of them, or those written until `created_at`.
 REFUSAL = "refusal"  # Ambiguous input, which stops the run.
 SNAPSHOT = "snapshot"  # A marker that a table was read whole, which an empty table needs too.
+GROWTH = "growth"  # A marker that a file has gone on from the size `open_end`.
 # The values of `time_note`.
 ZONELESS, UNREADABLE = "zoneless", "unreadable"
 
@@ -43,6 +44,7 @@ class Record:
     parent_id: Any = None
     thread_id: Any = None
     repost_of: Any = None
+    visibility: Any = None
     author_id: Any = None
     repost_author: Any = None
     urls: Sequence[Any] = ()

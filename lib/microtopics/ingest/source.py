@@ -27,7 +27,11 @@ class Source:
     parts: int = 1
     """Into how many parts the file can be split."""
     columns: Mapping[Any, str] = field(default_factory=dict, repr=False, hash=False)
-    """For Parquet and plain JSON, the file's name for each column that is read."""
+    """For Parquet, the file's name for each column that is read."""
+    folders: Mapping[str, str | None] = field(default_factory=dict, repr=False, hash=False)
+    """The columns in the names of the folders above it."""
+    end_mark: str | None = None
+    """For a text file, a hash of its last bytes."""
     layout: Layout | None = field(default=None, repr=False)
 
     @property

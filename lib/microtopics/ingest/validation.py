@@ -18,8 +18,8 @@ from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 from microtopics.ingest.times import read_times
 from microtopics.ingest.vectors import read_vectors
+from microtopics.ingest.visibility import read_visibility
 
-_PRIVATE_VISIBILITIES = ("private", "direct", "followers", "limited")  # The names in Mastodon and its forks.
 _TIME_EXCERPT_LENGTH = 80  # Enough of an unreadable time to find it in its file.
 ROW_WITH_ID = "the row with the id "
 
@@ -37,14 +37,18 @@ def validate(
     parsing. `locate` gives a row's place in a file. A table's rows have none, and are named by their ids.
     """
     count = len(columns["text"])
-    kinds = _kinds(columns, count, settings)
-    is_post, is_deletion, is_erasure = (mask(pc.equal(kinds, kind)) for kind in (POST, DELETION, ERASURE))
+    kinds, unknown_visibilities = _kinds(columns, count, settings)
+    is_post, is_deletion, is_erasure, is_private = (
+        mask(pc.equal(kinds, k)) for k in (POST, DELETION, ERASURE, PRIVATE)
+    )
     ids = read_ids(columns.get("id", pa.nulls(count)), faults)
     if source.has_ids:
         add_fault(faults, np.flatnonzero(mask(ids.is_null())), "no id")
-    # A deletion needs only its id, an erasure its author, and a record that is left out nothing.
     content_faults: Faults = {}
     fields = _content(columns, source, settings, content_faults)
+    # A private record keeps its id if it has a sound one, since the store may hold the post from its public days.
+    is_named = is_private & ~np.isin(np.arange(count), list(faults if source.has_ids else content_faults))
+    # A deletion needs only its id, an erasure its author, and a record that is left out nothing.
     faults = {row: error for row, error in faults.items() if is_post[row] or is_deletion[row]}
     faults = {row: error for row, error in content_faults.items() if is_post[row]} | faults
     add_fault(faults, np.flatnonzero(is_erasure & mask(fields["author"].is_null())), "no account")
@@ -52,21 +56,29 @@ def validate(
     is_post, is_deletion = is_post & ~failed, is_deletion & ~failed
 
     fields["content_id"] = pa.nulls(count, pa.string()) if source.has_ids else content_ids(fields)
-    kept = dict.fromkeys(("author", "created_at"), is_post | is_erasure)
+    kept = dict.fromkeys(("author", "created_at"), is_post | is_erasure) | {"content_id": is_post | is_named}
     fields = {name: _only(kept.get(name, is_post), field) for name, field in fields.items()}
-    fields |= {"kind": kinds, "id": _only(is_post | is_deletion, ids), "record": pa.nulls(count, pa.string())}
+    fields |= {
+        "kind": kinds,
+        "id": _only(is_post | is_deletion | is_named, ids),
+        "record": pa.nulls(count, pa.string()),
+    }
+    fields["reason"] = pc.coalesce(fields["reason"], _only(is_private, unknown_visibilities))
     failures = [_failure(faults[row], locate(row) if locate else _row_name(ids[row].as_py())) for row in sorted(faults)]
     for name, replacements in zip(("kind", "record", "reason"), zip(*failures, strict=True), strict=False):
         fields[name] = pc.replace_with_mask(fields[name], failed, pa.array(replacements, pa.string()))
     return fields | {"global_id": pa.array(columns.get("global_id", pa.nulls(count)), pa.bool_()).fill_null(False)}
 
 
-def _kinds(columns: Mapping[str, Column], count: int, settings: InputSettings) -> pa.Array:
+def _kinds(columns: Mapping[str, Column], count: int, settings: InputSettings) -> tuple[pa.Array, pa.Array]:
+    """Each record's kind, and its visibility if that is unknown."""
     kinds = pa.array(columns["kind"], pa.string()).fill_null(POST) if "kind" in columns else pa.repeat(POST, count)
     if settings.include_private:
-        return pc.if_else(pc.equal(kinds, PRIVATE), POST, kinds)
-    visibility = pc.utf8_lower(pc.utf8_trim_whitespace(trimmed(columns.get("visibility", pa.nulls(count)))))
-    return pc.if_else(pc.is_in(visibility, pa.array(_PRIVATE_VISIBILITIES)), PRIVATE, kinds)
+        kinds = pc.if_else(pc.equal(kinds, PRIVATE), POST, kinds)
+    if settings.include_private or "visibility" not in columns:
+        return kinds, pa.nulls(count, pa.string())
+    is_private, unknown = read_visibility(columns["visibility"], columns["text"])
+    return pc.if_else(is_private & mask(pc.equal(kinds, POST)), PRIVATE, kinds), unknown
 
 
 def _content(
@@ -100,6 +112,8 @@ def _content(
         "parent_id": read_ids(column("parent_id"), faults),
         "conversation_id": read_ids(column("thread_id"), faults),
         "repost_of": read_ids(column("repost_of"), faults),
+        "open_end": pc.if_else(pa.array(column("is_open"), pa.bool_()), source.size, None),
+        "ends_in_id": pa.array(column("ends_in_id"), pa.bool_()),
         "language": trimmed(column("language")),
     }
 

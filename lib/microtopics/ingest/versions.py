@@ -1,7 +1,8 @@
 """Decides which version of a post is kept when its id occurs more than once, or is deleted.
 
 Each occurrence of an id is a claim: a narrow row, with a hash in place of the text. Its `role` is post (just read),
-stored, deletion (just read) or tombstone (a stored deletion). An ending is the reason why an id has no post any more.
+stored, deletion (just read), tombstone (a stored deletion) or lifted (a tombstone that lets its post return).
+An ending is the reason why an id has no post any more.
 """
 
 from pyspark.sql import Column, DataFrame
@@ -11,7 +12,14 @@ from pyspark.sql.types import ArrayType
 from microtopics import schemas
 from microtopics.schemas import BOOLEAN, INT, LONG, STRING, TIME
 
-DELETED, ERASED, REPLACED, VANISHED = "deleted", "erased", "replaced", "vanished"
+# The endings. Of several, the first in the alphabet counts, so those that a post can return from come last.
+DELETED = "deleted"
+ERASED = "erased"  # with its author
+PRIVATE = "private"
+REPLACED = "replaced"
+RESTRICTED = "restricted"  # private until the same source says otherwise
+CUT = "unfinished"  # the start of a row that is whole by now
+VANISHED = "vanished"  # from every table that held it
 
 CLAIMS = schemas.struct(
     id=STRING,
@@ -26,11 +34,12 @@ CLAIMS = schemas.struct(
     text_hash=LONG,
     length=INT,
     earlier_texts=ArrayType(LONG),
-    from_table=BOOLEAN,  # For a stored post, this means that its table has been read again.
+    is_edit=BOOLEAN,  # It takes the stored post's place: its table's row has changed, or its file's row is whole now.
+    is_cut=BOOLEAN,  # It is only the start of another claim.
     modified=LONG,
     position=LONG,
 )
-_VERSION = "struct(role, source, author, created_at, edited_at, global_id, digest, text_hash)"
+_VERSION = "struct(role, source, author, created_at, edited_at, global_id, digest, text_hash, is_edit)"
 _PER_ID = "OVER (PARTITION BY id)"
 
 
@@ -43,8 +52,8 @@ def post_claims(posts: DataFrame, role: str) -> DataFrame:
 
 
 def ending_claims(endings: DataFrame, role: str) -> DataFrame:
-    """From rows of schemas.DELETIONS."""
-    return schemas.conform(endings.selectExpr("id", "source", "reason", f"'{role}' AS role"), CLAIMS)
+    """From rows of schemas.DELETIONS. `role` is an SQL expression."""
+    return schemas.conform(endings.selectExpr("id", "source", "reason", f"{role} AS role"), CLAIMS)
 
 
 def judge(claims: DataFrame, timezone: str) -> DataFrame:
@@ -58,16 +67,17 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
             "first(ending) AS ending",
             f"count_if({is_read}) AS copies",
             f"count_if({is_read} AND text_hash = winner.text_hash) AS equal_copies",
-            "max(role = 'tombstone' AND reason = ending.reason) AS is_buried",
+            "max(role IN ('tombstone', 'lifted') AND reason = ending.reason) AS is_buried",
             "collect_set(text_hash) AS texts",
             f"min(IF(is_current AND NOT {_is_same_post(timezone)}, source, NULL)) AS rival",
         )
     )
-    is_unchanged = "winner.digest <=> stored.digest AND winner.source <=> stored.source"
+    is_unchanged = "winner.digest <=> stored.digest"
     is_written = f"coalesce(ending IS NULL AND winner.role = 'post' AND NOT ({is_unchanged}), false)"
     earlier = "array_remove(array_union(texts, coalesce(stored.earlier_texts, array())), winner.text_hash)"
     # The id of a Bluesky post spells out its author, whose own tombstone keeps the post out.
     names_author = f"ending.reason = '{ERASED}' AND startswith(id, 'at://')"
+    needs_none = f"coalesce(is_buried, false) AND stored IS NULL OR ending.reason = '{CUT}' OR {names_author}"
     return summed.selectExpr(
         "id",
         "winner.source AS source",
@@ -75,7 +85,7 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
         f"{is_written} AS is_written",
         f"IF(size({earlier}) > 0, array_sort({earlier}), NULL) AS earlier_texts",
         f"stored IS NOT NULL AND (ending IS NOT NULL OR {is_written}) AS is_removed",
-        f"IF(coalesce(is_buried, false) OR {names_author}, NULL, ending) AS tombstone",
+        f"IF({needs_none}, NULL, ending) AS tombstone",
         "IF(ending IS NULL, rival, NULL) AS rival",
         "stored IS NOT NULL AS was_stored",
         f"IF(ending IS NULL, equal_copies - int({is_written}), 0) AS duplicates",
@@ -91,39 +101,30 @@ def columns(*expressions: str) -> list[Column]:
 
 def _with_history(claims: DataFrame) -> DataFrame:
     """Add to each claim its id's stored post and ending, and drop the ids that need no decision."""
-    stored = "struct(source, digest, text_hash, earlier_texts, from_table)"
-    is_final = f"role = 'deletion' OR role = 'tombstone' AND reason != '{VANISHED}'"
-    seen = claims.selectExpr(
+    stored = "struct(digest, text_hash, earlier_texts)"
+    return claims.selectExpr(
         "*",
         f"count(*) {_PER_ID} AS claims",
         f"max(IF(role = 'stored', {stored}, NULL)) {_PER_ID} AS stored",
-        f"min(IF({is_final}, struct(reason, source), NULL)) {_PER_ID} AS final",
-        f"min(IF(reason = '{VANISHED}', struct(reason, source), NULL)) {_PER_ID} AS vanished",
-        f"max(role = 'post' AND from_table <=> true) {_PER_ID} AS in_table",
-    ).where("claims > 1 OR role = 'deletion' OR role = 'stored' AND from_table")
-    # A post that vanished from its table returns if a table has it again, but not if an old export does.
-    return seen.selectExpr(
-        "*",
-        "CASE WHEN final IS NOT NULL THEN final WHEN in_table THEN NULL "
-        f"WHEN stored.from_table THEN named_struct('reason', '{VANISHED}', 'source', stored.source) "
-        "WHEN stored IS NULL THEN vanished END AS ending",
-    )
+        f"min(IF(role IN ('deletion', 'tombstone'), struct(reason, source), NULL)) {_PER_ID} AS ending",
+        f"max(is_edit <=> true AND is_cut IS NULL) {_PER_ID} AS has_edit",
+    ).where("claims > 1 OR role = 'deletion'")
 
 
 def _with_winner(claims: DataFrame) -> DataFrame:
     """Add each id's winning version: the latest edit, then a platform's longest text, then the one read last.
 
     `novelty` ranks, from low to high: a text that the store has replaced, a copy of the stored text, the stored post,
-    a new text, and the current row of the table that the stored post came from.
+    a new text, and a claim that `is_edit`.
     """
-    owns_row = "role = 'post' AND from_table <=> true AND source <=> stored.source"
-    is_outdated = f"role = 'post' AND NOT ({owns_row}) AND array_contains(stored.earlier_texts, text_hash) <=> true"
-    is_version = "role = 'post' OR role = 'stored' AND NOT from_table"
+    is_outdated = "role = 'post' AND is_edit IS NULL AND array_contains(stored.earlier_texts, text_hash) <=> true"
+    is_overtaken = "has_edit AND is_edit IS NULL AND text_hash <=> stored.text_hash"
+    is_version = f"role IN ('post', 'stored') AND is_cut IS NULL AND NOT ({is_overtaken})"
     marked = claims.selectExpr(
         "*",
         f"{is_version} AS is_version",
         f"({is_version}) AND NOT ({is_outdated}) AS is_current",
-        f"CASE WHEN {is_outdated} THEN 0 WHEN {owns_row} THEN 4 WHEN role = 'stored' THEN 2 "
+        f"CASE WHEN {is_outdated} THEN 0 WHEN is_edit THEN 4 WHEN role = 'stored' THEN 2 "
         "WHEN text_hash <=> stored.text_hash THEN 1 ELSE 3 END AS novelty",
         "max(struct(modified, source, position)) OVER (PARTITION BY id, text_hash) AS last_seen",
     )
@@ -142,7 +143,8 @@ def _is_same_post(timezone: str) -> str:
     has_clock = f"pmod(unix_seconds(from_utc_timestamp(created_at, '{timezone}')), 86400) != 0"
     same_moment = f"coalesce(created_at = winner.created_at AND {has_clock}, false)"
     dated_edit = "NOT edited_at <=> winner.edited_at AND created_at <=> winner.created_at"
+    both_edits = "is_edit AND winner.is_edit AND source != winner.source"
     return (
-        f"(coalesce(global_id AND winner.global_id, false) OR {same_text} AND {same_moment} "
+        f"(coalesce(global_id AND winner.global_id OR {both_edits}, false) OR {same_text} AND {same_moment} "
         f"OR {same_author} AND ({same_text} OR {same_moment} OR {dated_edit}))"
     )

@@ -13,9 +13,10 @@ from microtopics import files
 from microtopics.config import Config
 from microtopics.engine.frames import Hold
 from microtopics.errors import MissingInput, UserError
+from microtopics.ingest.files.streams import end_mark
 from microtopics.ingest.inventory import Source, expand, list_sources
 from microtopics.ingest.pages import check_pages, read_pages
-from microtopics.ingest.reader import frame_records, read_records, united
+from microtopics.ingest.reader import frame_records, growth_records, read_records, united
 from microtopics.ingest.settings import InputSettings
 from microtopics.store.delta import source_version
 
@@ -23,6 +24,8 @@ Input = files.Location | DataFrame
 
 # These describe one export, so another input does not inherit them.
 _OWN_SETTINGS = {"format", "encoding", "columns", "date_order"}
+# A file that is written anew may be caught at several sizes before it is longer than at any of them.
+_KEPT_ENDS = 3
 
 
 class Inputs:
@@ -39,6 +42,8 @@ class Inputs:
         self._given: dict[str, dict[str, Any]] = dict(state.get("inputs", {}))
         # For each file or table read: its `version`, the `settings` that it was read with, and `prefix_ids`.
         self._read: dict[str, dict[str, Any]] = dict(state.get("sources", {}))
+        # For each text file, the last sizes at which it was read, each with its `end_mark`.
+        self._ends: dict[str, list[Any]] = dict(state.get("ends", {}))
         self._page_inputs: list[str] = list(state.get("page_inputs", []))
         self._page_versions: dict[str, str | None] = dict(state.get("page_sources", {}))
         self._sources: list[tuple[InputSettings, list[Source]]] = []
@@ -53,7 +58,7 @@ class Inputs:
     @property
     def state(self) -> dict[str, Any]:
         pages = {"page_inputs": self._page_inputs, "page_sources": self._page_versions}
-        return {"inputs": self._given, "sources": self._read, **pages}
+        return {"inputs": self._given, "sources": self._read, "ends": self._ends, **pages}
 
     @property
     def size(self) -> int:
@@ -79,11 +84,13 @@ class Inputs:
     def records(self, spark: SparkSession) -> DataFrame | None:
         parts = [frame_records(frame, InputSettings(**self._shared, **self._own)) for frame in self._frames]
         for settings, sources in self._sources:
-            now = {source.name: _mark(_version(spark, source), settings) for source in sources}
+            now = {source.name: _mark(_version(spark, source), settings, source.is_followed) for source in sources}
             changed = [s for s in sources if now[s.name]["version"] is None or now[s.name] != self._read.get(s.name)]
             self._read |= now
             if changed:
                 parts.append(read_records(spark, changed, settings))
+            if outgrown := [(source.name, size) for source in changed for size in self._outgrown_sizes(source)]:
+                parts.append(growth_records(spark, outgrown))
         return united(parts) if parts else None
 
     def pages(self, spark: SparkSession, hold: Hold) -> DataFrame | None:
@@ -91,6 +98,14 @@ class Inputs:
         changed = [name for name, version in now.items() if version is None or version != self._page_versions.get(name)]
         self._page_versions |= now
         return read_pages(spark, changed, hold) if changed else None
+
+    def _outgrown_sizes(self, source: Source) -> list[int]:
+        """The earlier ends at which the file has gone on. Its present end is noted."""
+        if source.end_mark is None:
+            return []
+        earlier = self._ends.get(source.name, [])
+        self._ends[source.name] = [*earlier, [source.size, source.end_mark]][-_KEPT_ENDS:]
+        return [size for size, mark in earlier if size < source.size and end_mark(source.name, size) == mark]
 
     def _all_sources(self) -> list[Source]:
         return [source for _, group in self._sources for source in group] + self._pages
@@ -140,9 +155,11 @@ def _version(spark: SparkSession, source: Source) -> str | None:
     return source.version if source.kind == "file" else source_version(spark, source.name)
 
 
-def _mark(version: str | None, settings: InputSettings) -> dict[str, Any]:
+def _mark(version: str | None, settings: InputSettings, is_table: bool = False) -> dict[str, Any]:
     unusual = settings.model_dump(mode="json", exclude_defaults=True, exclude={"prefix_ids"})
-    return {"version": version, "settings": unusual, "prefix_ids": settings.prefix_ids}
+    mark = {"version": version, "settings": unusual, "prefix_ids": settings.prefix_ids}
+    # Format 1 did not note which posts a table holds, so a table without this key is read again.
+    return mark | {"in_holders": True} if is_table else mark
 
 
 def _lasting_name(location: files.Location) -> str:

@@ -59,10 +59,11 @@ def _read(plan: Plan, context: Context, stored: Stored) -> dict[str, Any] | None
     records, pages = plan.inputs.records(context.spark), plan.inputs.pages(context.spark, context.hold)
     if records is None and pages is None and not plan.is_asked_for:
         return None
-    batch = read_batch(context, records, stored("posts"), stored("deletions"))
+    batch = read_batch(context, records, stored("posts"), stored("deletions"), stored("holders"))
     kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())
     batch = compute_batch(batch, context.hold, stored("posts"), kinds)
-    return {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}
+    given = {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}
+    return given | {"new_holders": batch.holders, "grown_files": batch.grown}
 
 
 def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:

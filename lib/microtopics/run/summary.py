@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
+from microtopics.ingest.survey import UNKNOWN_VISIBILITY
 from microtopics.model import facets
 from microtopics.model.catalogue import FACETS
 from microtopics.model.topic_model import TopicModel
@@ -31,6 +32,10 @@ def reading_lines(counts: Mapping[str, int], timezone: str) -> list[str]:
     lines = [f"Read {counted['records']:,} records: {', '.join(fates)}."]
     if counted["removed"]:
         lines.append(f"{counted['removed']:,} stored posts were deleted or replaced by an edit.")
+    if counted[UNKNOWN_VISIBILITY]:
+        values = sorted(key.partition(":")[2] for key in counted if key.startswith(f"{UNKNOWN_VISIBILITY}:"))
+        examples = f", such as {', '.join(map(repr, values))}" if values else ""
+        lines.append(f"{counted[UNKNOWN_VISIBILITY]:,} posts count as private for an unknown visibility{examples}.")
     if counted["zoneless_times"]:
         lines.append(f"{counted['zoneless_times']:,} times named no zone and were read as {timezone} (--timezone).")
     if counted["unreadable_times"]:

@@ -11,7 +11,7 @@ from microtopics.engine.frames import Hold
 from microtopics.enrichment.analysis import analyse_posts
 from microtopics.errors import UserError
 from microtopics.ingest.reconciliation import settle
-from microtopics.tables.table import Context
+from microtopics.tables.table import Change, Context
 from microtopics.threads.forest import link_threads, relinked
 
 _KINDS = {
@@ -43,6 +43,9 @@ class Batch:
     """The stored posts that have another thread now."""
     is_outside: bool = False
     """Someone has changed the store's own tables, so what `removed` posts once said is unknown."""
+    holders: Change | None = None
+    grown: tuple[str, ...] = ()
+    """The files that have gone on where they once ended."""
 
     def __bool__(self) -> bool:
         """Whether any post comes or goes."""
@@ -62,13 +65,17 @@ class Batch:
 
 
 def read_batch(
-    context: Context, records: DataFrame | None, posts: DataFrame | None = None, deletions: DataFrame | None = None
+    context: Context,
+    records: DataFrame | None,
+    posts: DataFrame | None = None,
+    deletions: DataFrame | None = None,
+    holders: DataFrame | None = None,
 ) -> Batch:
-    """Compare records with the stored `posts` and `deletions`. The new posts are analysed, but not yet computed."""
+    """Compare records with the stored tables of these names. The new posts are analysed, but not yet computed."""
     config, nothing = context.config, schemas.empty(context.spark, schemas.POSTS)
     if records is None:
         return Batch(nothing, nothing)
-    settled = settle(records, config.input, context.hold, posts, deletions)
+    settled = settle(records, config.input, context.hold, posts, deletions, holders)
     counts = Counter(settled.counts)
     if posts is None and not counts["posts"]:
         reasons = settled.rejects.limit(1).collect()
@@ -83,6 +90,8 @@ def read_batch(
         counts,
         rejects=settled.rejects if counts["rejects"] else None,
         deletions=settled.deletions if counts["tombstones"] else None,
+        holders=Change(settled.holdings.rows, settled.holdings.stale) if settled.holdings else None,
+        grown=tuple(settled.grown),
     )
 
 

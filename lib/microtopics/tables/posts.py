@@ -19,12 +19,19 @@ def _update_posts(batch: Batch) -> Change | None:
 
 
 def _update_rejects(
-    context: Context, new_rejects: DataFrame | None, deletions: Revision, stored_rejects: DataFrame | None
+    context: Context,
+    new_rejects: DataFrame | None,
+    grown_files: tuple[str, ...],
+    deletions: Revision,
+    stored_rejects: DataFrame | None,
 ) -> Change | None:
+    if grown_files and stored_rejects is not None:
+        # A record that was only cut short is whole now. The file's other rejects come again.
+        stored_rejects = stored_rejects.where(~F.col("source").isin(*grown_files))
     parts = [part for part in (stored_rejects, new_rejects) if part is not None]
     if not parts:
         return None
-    # A file that has grown is read again from its start, and so brings its old rejects again.
+    # A file that has changed is read again from its start, and so brings its old rejects again.
     rejects = parts[0] if len(parts) == 1 else parts[0].union(parts[1].exceptAll(parts[0]))
     if deletions.is_filled:
         erased = deletions.rows.where(F.col("reason").isin(DELETED, ERASED))
@@ -49,6 +56,10 @@ def _update_deletions(
             rows = rows.join(topics, "id", "left").withColumn("topic", F.coalesce("topic", "last")).drop("last")
     rows = context.hold(rows)
     return Change(rows, rows.select("id"))
+
+
+def _update_holders(new_holders: Change | None) -> Change | None:
+    return new_holders
 
 
 def _build_words(context: Context, posts: Revision, pages: Revision) -> DataFrame:
@@ -80,5 +91,6 @@ POSTS = Table(
 )
 REJECTS = Table("rejects", schemas.REJECTS, update=_update_rejects)
 DELETIONS = Table("deletions", schemas.DELETIONS, ("id",), update=_update_deletions)
+HOLDERS = Table("holders", schemas.HOLDERS, ("id", "source"), update=_update_holders)
 WORDS = Table("words", schemas.WORDS, ("term", "word"), ("text",), _build_words, _update_words, stage="words")
 FIRST_COPIES = Table("first_copies", build=_find_first_copies, stage="copies")

@@ -47,6 +47,8 @@ class Row(NamedTuple):
     written: str
     cells: list[str]
     fault: str | None
+    is_in_quotes: bool
+    """It follows a quote that the file never closes, and so may be a line of a text that is cut short."""
 
 
 def find_layout(head: str, chosen: Mapping[Role, str]) -> Layout:
@@ -98,6 +100,7 @@ def rows_in(lines: Iterator[str], layout: Layout, limit: int) -> Iterator[Row]:
     csv.field_size_limit(2**31 - 1)
     feed = _Feed(islice(lines, layout.header_line, None), limit)
     reader, number = layout.reader(feed), layout.header_line + 1
+    is_in_quotes = False
     while True:
         feed.start_row()
         try:
@@ -109,7 +112,8 @@ def rows_in(lines: Iterator[str], layout: Layout, limit: int) -> Iterator[Row]:
             cells, fault = [], LONG_RECORD if feed.length > limit else f"broken quotes: {error}"
             feed.give_back(layout)
         if fault or any(map(str.strip, cells)):
-            yield Row(number, "".join(feed.taken), cells, fault)
+            yield Row(number, "".join(feed.taken), cells, fault, is_in_quotes)
+        is_in_quotes = feed.has_ended
         number += len(feed.taken)
 
 
@@ -130,6 +134,7 @@ class _Feed:
     def __init__(self, lines: Iterator[str], limit: int) -> None:
         self._lines, self._limit = lines, limit
         self._again: deque[str] = deque()
+        self.has_ended = False
         self.start_row()
 
     def start_row(self) -> None:
@@ -140,7 +145,10 @@ class _Feed:
         return self
 
     def __next__(self) -> str:
-        line = self._again.popleft() if self._again else next(self._lines)
+        line = self._again.popleft() if self._again else next(self._lines, None)
+        if line is None:
+            self.has_ended = True
+            raise StopIteration
         self.taken.append(line)
         self.length += len(line)
         if self.length > self._limit:

@@ -11,6 +11,7 @@ from microtopics.errors import UserError
 from microtopics.ingest import records
 from microtopics.ingest.columns import require_columns
 from microtopics.ingest.files import csv_files, json_files, parquet_files, parser, streams
+from microtopics.ingest.folders import has_ids
 from microtopics.ingest.platforms import exports, weibo
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
@@ -31,6 +32,7 @@ def describe(file: Source, settings: InputSettings) -> Source | None:
             raise UserError(f"{file.name} {remedy}.")
         if start.startswith(parquet_files.MAGIC) or settings.format == "parquet":
             return _parquet(file, settings)
+        file = replace(file, end_mark=streams.end_mark(file.name, file.size))
         source = _text_file(file, settings, is_packed=streams.unpacker(start) is not None)
     except streams.DAMAGE as error:
         raise refusal(file.name, None, str(parser.damage(error))) from None
@@ -58,8 +60,10 @@ def _parquet(file: Source, settings: InputSettings) -> Source | None:
         if not parquet.metadata.num_rows:
             return None
         names, parts = parquet.schema_arrow.names, parquet.num_row_groups
-    columns = {role: names[index] for role, index in require_columns(file.name, names, settings.columns).items()}
-    source = replace(file, container="parquet", columns=columns, has_ids="id" in columns, parts=parts)
+    found = require_columns(file.name, names, settings.columns, file.folders)
+    columns = {role: names[index] for role, index in found.items()}
+    source = replace(file, container="parquet", columns=columns, parts=parts)
+    source = replace(source, has_ids=has_ids(found, file.folders, settings))
     return replace(source, has_vectors="vector" in columns and _has_vectors(_sample(source, settings)))
 
 
@@ -90,9 +94,10 @@ def _csv(file: Source, head: str, settings: InputSettings) -> Source:
     if settings.format in exports.PLATFORMS:
         raise UserError(f"{file.name} is not JSON, which --format {settings.format} reads. Drop that option.")
     crawled = weibo.columns(layout.header)
-    found = require_columns(file.name, layout.header, {**crawled, **settings.columns})
+    found = require_columns(file.name, layout.header, {**crawled, **settings.columns}, file.folders)
     is_weibo = settings.format == "weibo" or (bool(crawled) and settings.format == "auto")
-    return replace(file, container="csv", format="weibo" if is_weibo else "plain", layout=layout, has_ids="id" in found)
+    source = replace(file, container="csv", format="weibo" if is_weibo else "plain", layout=layout)
+    return replace(source, has_ids=has_ids(found, file.folders, settings))
 
 
 def _json(file: Source, settings: InputSettings) -> Source | None:
@@ -113,8 +118,8 @@ def _json(file: Source, settings: InputSettings) -> Source | None:
     keys = list(dict.fromkeys(key for item in objects for key in item))
     if "username" in keys and "public_metrics" in keys and "text" not in keys:
         raise UserError(f"{file.name} holds X's user records, not posts. Export tweets instead.")
-    found = require_columns(file.name, keys, settings.columns)
-    return replace(file, has_ids="id" in found, columns={role: keys[at] for role, at in found.items()})
+    found = require_columns(file.name, keys, settings.columns, file.folders)
+    return replace(file, has_ids=has_ids(found, file.folders, settings))
 
 
 def _first_items(file: Source, settings: InputSettings) -> tuple[list[Any], list[Exception]]:

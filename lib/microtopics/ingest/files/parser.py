@@ -7,12 +7,13 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from microtopics.errors import UserError
+from microtopics.ingest import visibility
 from microtopics.ingest.batches import entry_batches, table_batches
 from microtopics.ingest.columns import find_columns
 from microtopics.ingest.files import csv_files, json_files, parquet_files, streams
 from microtopics.ingest.files.streams import Span
 from microtopics.ingest.platforms import exports, weibo
-from microtopics.ingest.records import LONG_RECORD, Entry, Json, Unreadable
+from microtopics.ingest.records import LONG_RECORD, PRIVATE, Entry, Json, Unreadable
 from microtopics.ingest.settings import InputSettings, Role
 from microtopics.ingest.source import Source
 
@@ -46,6 +47,8 @@ def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iter
         with streams.open_text(source.name, settings.encoding, span) as stream:
             if source.layout:
                 yield from _csv_entries(stream, source.layout, settings)
+            elif source.container == "lines":
+                yield from _line_entries(stream, settings)
             else:
                 yield from _json_entries(stream, source, settings, span[0] if span else 0)
     except EOFError:
@@ -59,16 +62,44 @@ def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iter
 def _csv_entries(stream: TextIO, layout: csv_files.Layout, settings: InputSettings) -> Iterator[Entry]:
     columns = find_columns(layout.header, {**weibo.columns(layout.header), **settings.columns})
     limit = settings.max_record_length
-    for line, written, cells, fault in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
+    guard = None if settings.include_private else columns.get("visibility")
+    for row in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
         fields: Json | Exception
+        is_open = row.is_in_quotes or not row.written.endswith("\n")
         try:
-            if fault:
-                raise Unreadable(fault)
-            _require_whole(written, settings)
-            fields = {role: cells[index] for role, index in columns.items()}
+            if is_open and guard is not None and (unclear := _cut_visibility(row, guard)) is not None:
+                # The row names no id, since it may yet turn out to be public, or to be no row at all.
+                fields = {"kind": PRIVATE, "visibility": unclear}
+            elif row.fault:
+                raise Unreadable(row.fault)
+            else:
+                _require_whole(row.written, settings)
+                fields = {role: row.cells[index] for role, index in columns.items()}
+                if is_open:
+                    fields |= {"is_open": True, "ends_in_id": columns.get("id") == len(row.cells) - 1}
         except (Unreadable, UserError) as error:
             fields = error
-        yield Entry(fields, f"line {line}", len(written))
+        yield Entry(fields, f"line {row.line}", len(row.written))
+
+
+def _cut_visibility(row: csv_files.Row, index: int) -> str | None:
+    """What may be shown of a visibility that the end of the file leaves unclear. None if it is clear."""
+    if not row.cells or not streams.is_decoded(row.written):
+        return None
+    value = row.cells[index] if index < len(row.cells) else ""
+    if row.is_in_quotes:
+        return None if row.fault or visibility.is_known(value) else ""
+    return value if index >= len(row.cells) - 1 and visibility.may_become_public(value) else None
+
+
+def _line_entries(stream: TextIO, settings: InputSettings) -> Iterator[Entry]:
+    for number, line in json_texts(stream, "lines", settings):
+        fields: Json | Exception = {"text": line.rstrip("\n"), "is_open": not line.endswith("\n")}
+        try:
+            _require_whole(line, settings)
+        except (Unreadable, UserError) as error:
+            fields = error
+        yield Entry(fields, f"line {number}", len(line))
 
 
 def _require_whole(line: str, settings: InputSettings) -> None:
@@ -109,9 +140,7 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
     for number, text in json_texts(stream, source.container, settings):
         place = f"{unit} {number}{after}"
         try:
-            if source.container == "lines":
-                _require_whole(text, settings)
-            items = [{"text": text.rstrip("\n")}] if source.container == "lines" else json_items(text, settings)
+            items = json_items(text, settings)
         except PARSING_ERRORS as error:
             yield Entry(error, place, len(text))
             continue

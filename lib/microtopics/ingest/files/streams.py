@@ -8,6 +8,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from typing import IO, Any, TextIO
 
 import pyarrow as pa
@@ -66,6 +67,14 @@ def first_bytes(name: str) -> bytes:
     system, path = locate(name)
     with system.open_input_file(path) as file:
         return bytes(file.read(16))
+
+
+def end_mark(name: str, size: int) -> str:
+    """A hash of the bytes before `size`, by which a file that has grown is told from another of the same name."""
+    system, path = locate(name)
+    with system.open_input_file(path) as file:
+        start = max(size - _BLOCK, 0)
+        return sha256(file.read_at(size - start, start) if size <= file.size() else b"").hexdigest()[:16]
 
 
 def unpacker(start: bytes) -> Callable[[IO[bytes]], Any] | None:

@@ -3,9 +3,9 @@
 from html.parser import HTMLParser
 
 from microtopics.ingest.files.json_files import parse_json
-from microtopics.ingest.records import DELETION, OTHER_EVENT, POST, PRIVATE, Json, Record, Unreadable, at
+from microtopics.ingest.records import DELETION, OTHER_EVENT, Json, Record, Unreadable, at
+from microtopics.ingest.visibility import is_public
 
-_OPEN_VISIBILITIES = (None, "public", "unlisted")
 _BLOCKS = ("p", "li", "blockquote", "pre", "h1", "h2", "h3", "h4", "h5", "h6", "div")
 _LONGEST_HTML = 1_000_000  # Far above any real status. It bounds the time that HTMLParser spends on bad markup.
 
@@ -31,10 +31,9 @@ def parse(item: Json) -> Record:
 
 def _status(status: Json) -> Record:
     shown = status.get("reblog") or status
-    is_open = all(part.get("visibility") in _OPEN_VISIBILITIES for part in (status, shown))
     content, card = _Content(shown["content"]), shown.get("card") or {}
     return Record(
-        kind=POST if is_open else PRIVATE,
+        visibility=(shown if is_public(status.get("visibility")) else status).get("visibility"),
         id=status["id"],
         text="\n\n".join(filter(None, [shown.get("spoiler_text"), "".join(content.pieces).strip()])),
         author=at(status, "account", "acct") or at(status, "account", "username"),
