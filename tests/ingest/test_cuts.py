@@ -45,6 +45,19 @@ def test_a_file_that_is_written_again_cuts_no_stored_post(spark, save):
     assert "removed" not in store.read(save(whole[:-5]), save(other[:-5], "other"))
 
 
+def test_the_start_of_a_cell_bars_no_post_for_good(spark, save):
+    files = {
+        "authors": "id,text,author\n21,rain,ana|bel\n",
+        "reposts": "id,text,repost_of\n22,wind,1|23\n",
+        "private": "text,visibility,id\nsnow,public,2\nsecret,direct,2|4\n",
+    }
+    store = Store(spark)
+    store.forget("ana", ids=spark.sql("SELECT 1 AS id"))
+    for marks in (1, 2):
+        store.read(*(save("".join(content.split("|")[:marks]), name) for name, content in files.items()))
+    assert store.texts() == {"2": "snow", "21": "rain", "22": "wind"}
+
+
 def test_a_whole_copy_completes_a_cut_one(spark, save):
     store = Store(spark)
     store.read(save("id,text\n1,rain a", "cut"))

@@ -27,6 +27,11 @@ def test_a_visibility_of_another_type_is_private(read, value):
     assert [record.kind for record in read([{"id": 1, "text": "secret", "visibility": value}])] == ["private"]
 
 
+def test_a_visibility_that_was_added_to_a_tweet_counts(read):
+    tweet = {"id": "1", "text": "secret", "edit_history_tweet_ids": ["1"], "visibility": "direct"}
+    assert [record.kind for record in read([tweet])] == ["private"]
+
+
 def test_the_lines_of_a_text_that_is_cut_short_do_not_pass_for_rows(read):
     found = read(f'{HEADER}2,"dear\nsecret, secret,\nsecret, secret, secret\nsecret')
     assert [record.kind for record in found] == ["post", "reject", "private", "private", "reject"]

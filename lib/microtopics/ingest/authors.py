@@ -35,6 +35,7 @@ _NAMES = (
     "source",
     "created_at",
     "author",
+    "open_end",
     f"coalesce({_part('id', _DID)}, author_id) AS account",
     f"{_part('text', '^RT @([A-Za-z0-9_]+):')} AS original_author",
     f"coalesce({_part('repost_of', _DID)}, repost_author) AS original_account",
@@ -76,7 +77,7 @@ def _matches(posts: DataFrame, keys: str, tombstones: DataFrame) -> DataFrame:
 
 def _other_names(posts: DataFrame, tombstones: DataFrame) -> DataFrame:
     """An event names an account and a user a handle, while an export may have either. Some posts have both."""
-    found = _matches(posts.where("author != account"), _OWN_KEYS, tombstones)
+    found = _matches(posts.where("author != account AND open_end IS NULL"), _OWN_KEYS, tombstones)
     return found.selectExpr(f"explode(array({_key('account')}, {_bare_key('author')})) AS id", "source", "until")
 
 

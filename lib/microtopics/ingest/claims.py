@@ -114,11 +114,11 @@ def _withdrawn(evidence: Evidence) -> list[DataFrame]:
     if counts["deletions"]:
         gone.append(_ending(evidence.of_kind(kinds.DELETION), DELETED))
     if counts["private"]:
-        # A table's row can change, and an unknown visibility may be a slip, so those two are not final.
-        reason = f"IF(from_table OR reason IS NOT NULL, '{RESTRICTED}', '{PRIVATE}') AS reason"
+        # A table's row can change, and an unknown visibility may be a slip, and a last id may be cut short.
+        reason = f"IF(from_table OR reason IS NOT NULL OR ends_in_id, '{RESTRICTED}', '{PRIVATE}') AS reason"
         gone.append(evidence.of_kind(kinds.PRIVATE).where("id IS NOT NULL").selectExpr("id", "source", reason))
     if evidence.erased is not None:
-        gone.append(_ending(evidence.erased, ERASED))
+        gone.append(_unless_open(_ending(evidence.erased, ERASED), evidence))
     if evidence.holdings and evidence.stored is not None:
         gone.append(_ending(evidence.holdings.vanished, VANISHED))
     return gone
@@ -137,7 +137,16 @@ def _reposts(evidence: Evidence, gone: list[DataFrame]) -> list[DataFrame]:
         return []
     originals = united(gone).selectExpr("id AS repost_of", "reason")
     found = united([part.select("id", "source", "repost_of") for part in reposts]).join(originals, "repost_of", "inner")
-    return [found.select("id", "source", "reason")]
+    return [_unless_open(found.select("id", "source", "reason"), evidence)]
+
+
+def _unless_open(endings: DataFrame, evidence: Evidence) -> DataFrame:
+    """An open-ended row may have only the start of its author or its original, so it goes without a tombstone."""
+    if not evidence.survey.counts["open_ends"]:
+        return endings
+    opened = F.broadcast(evidence.posts.where(cuts.IS_OPEN).select("id", "open_end"))
+    reason = f"IF({cuts.IS_OPEN}, '{CUT}', reason) AS reason"
+    return endings.join(opened, "id", "left").selectExpr("id", "source", reason)
 
 
 def _ending(rows: DataFrame, reason: str) -> DataFrame:

@@ -7,13 +7,13 @@ the rest of it arrives.
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-_IS_OPEN = "open_end IS NOT NULL"
+IS_OPEN = "open_end IS NOT NULL"
 
 
 def outgrown(stored: DataFrame, growths: DataFrame) -> DataFrame:
     """`id` and `source`: the stored posts at whose end the file has gone on. `growths` are the records of that."""
     ends = growths.select("source", "open_end")
-    return stored.where(_IS_OPEN).join(ends, ["source", "open_end"], "left_semi").select("id", "source")
+    return stored.where(IS_OPEN).join(ends, ["source", "open_end"], "left_semi").select("id", "source")
 
 
 def completing(posts: DataFrame, stored: DataFrame) -> DataFrame:
@@ -38,7 +38,7 @@ def cut_short(posts: DataFrame, stored: DataFrame | None) -> DataFrame:
 def _pairs(starts: DataFrame, others: DataFrame, *columns: str) -> DataFrame:
     """The rows of `others` that go on where an open-ended row of `starts` stops, beside that row."""
     named = (f"{name} AS cut_{name}" for name in ("source", "text", "edited_at", *columns))
-    cuts = F.broadcast(starts.where(_IS_OPEN).selectExpr("id", *named))
+    cuts = F.broadcast(starts.where(IS_OPEN).selectExpr("id", *named))
     # With the same text, the cut may be in another cell. Only the same file can show that.
     goes_on = "startswith(text, cut_text) AND (text != cut_text OR source = cut_source)"
     is_no_edit = "cut_edited_at IS NULL OR cut_edited_at <= edited_at"

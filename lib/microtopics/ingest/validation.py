@@ -56,7 +56,8 @@ def validate(
     is_post, is_deletion = is_post & ~failed, is_deletion & ~failed
 
     fields["content_id"] = pa.nulls(count, pa.string()) if source.has_ids else content_ids(fields)
-    kept = dict.fromkeys(("author", "created_at"), is_post | is_erasure) | {"content_id": is_post | is_named}
+    kept = dict.fromkeys(("author", "created_at"), is_post | is_erasure)
+    kept |= dict.fromkeys(("content_id", "ends_in_id"), is_post | is_named)
     fields = {name: _only(kept.get(name, is_post), field) for name, field in fields.items()}
     fields |= {
         "kind": kinds,

@@ -18,7 +18,7 @@ ERASED = "erased"  # with its author
 PRIVATE = "private"
 REPLACED = "replaced"
 RESTRICTED = "restricted"  # private until the same source says otherwise
-CUT = "unfinished"  # the start of a row that is whole by now
+CUT = "unfinished"  # a row that was or may be cut short, which leaves no tombstone
 VANISHED = "vanished"  # from every table that held it
 
 CLAIMS = schemas.struct(

@@ -39,6 +39,8 @@ def parse(item: Json, usual: str, settings: InputSettings) -> Record:
     if settings.format == "auto" and not PLATFORMS[usual].recognises(item):
         usual = platform_of(item) or usual
     post: Record = PLATFORMS[usual].parse(item)
+    if post.visibility is None:  # People add it to the posts of a platform that has none.
+        post.visibility = item.get(settings.columns.get("visibility", "visibility"))
     return post
 
 
