@@ -7,3 +7,7 @@ class UserError(Exception):
 
 class MissingInput(UserError):
     """A named input is not there."""
+
+
+class DamagedModel(UserError):
+    """A model's file is missing, or is no model."""

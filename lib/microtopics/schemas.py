@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import (
     ArrayType,
     BooleanType,
@@ -48,11 +49,14 @@ def empty(spark: SparkSession, schema: StructType) -> DataFrame:
     return conform(spark.range(0, 0, 1, 1).where(F.lit(False)).select(), schema)
 
 
+def from_arrow(spark: SparkSession, rows: pa.Table) -> DataFrame:
+    """Without its schema, Spark Connect refuses a table that has no rows."""
+    return spark.createDataFrame(rows, from_arrow_schema(rows.schema))
+
+
 def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
     """The rows with one of these values. `isin` would cost a round trip to the JVM for each."""
-    wanted = frame.sparkSession.createDataFrame(
-        pa.table({column: pa.array(sorted(values), pa.string())}), f"{column} string"
-    )
+    wanted = from_arrow(frame.sparkSession, pa.table({column: pa.array(sorted(values), pa.string())}))
     return frame.join(F.broadcast(wanted), column, "left_semi")
 
 

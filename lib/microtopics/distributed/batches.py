@@ -12,6 +12,7 @@ DOCUMENT = {
     "thread": THREAD,
     "author_day": f"coalesce({THREAD}, concat('a', unix_date(day), ' ', author))",
 }
+PACKING_COLUMNS = ("in_thread", "repeats_words", "repeats_pages")
 
 
 def joined(column: str) -> str:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from microtopics.distributed.batches import DOCUMENT, joined, own_columns, received
+from microtopics.distributed.batches import DOCUMENT, PACKING_COLUMNS, joined, own_columns, received
 from microtopics.engine.frames import Hold, parallelism, side_by_side
 from microtopics.engine.shipping import ship
 from microtopics.groups import whole_groups
@@ -56,9 +56,7 @@ class SparkCorpus:
         rows = enriched.selectExpr(
             *own_columns(space),
             *([joined("hashtag_terms")] if settings.hashtag_weight else []),
-            "in_thread",
-            "repeats_words",
-            "repeats_pages",
+            *PACKING_COLUMNS,
             f"{document} AS document",
             f"xxhash64(coalesce({document}, id)) AS spread",
             f"CAST(pmod(xxhash64(coalesce({document}, id), {settings.seed}L), {self.batches}) AS INT) AS batch",

@@ -10,6 +10,7 @@ from microtopics.model.local_step import Statistics
 from microtopics.model.topic_model import TopicModel
 
 _SWITCH_STEPS = 10  # iterations towards the switch's fixed point; each costs a pass over the shared words
+_LEAST_SIZE = 0.5  # documents; a topic with less after a subtraction holds only rounding errors
 _NOISE = np.float32(1.5)  # Poisson standard deviations by which a count may exceed what the pages predict
 
 
@@ -24,6 +25,17 @@ def blend(model: TopicModel, batch: Statistics, keep: float | np.ndarray, gain: 
     return replace(
         model, counts=kept, sizes=keep * model.sizes + gain * batch.sizes, borrowed=keep * model.borrowed + borrowed
     )
+
+
+def subtract(model: TopicModel, batch: Statistics) -> TopicModel:
+    """The model without a batch that it has counted. A document may have changed topic, so counts stop at 0."""
+    taken = batch.counts.copy()
+    borrowed = _split(model, (model.counts - taken).clip(0), taken)
+    counts, sizes = model.counts - taken, model.sizes - batch.sizes
+    is_left = sizes >= _LEAST_SIZE
+    np.maximum(counts, 0, out=counts, where=~facets.within(model.vocabulary, facets.MEANING)[:, None])
+    borrowed = (model.borrowed - borrowed).clip(0)
+    return replace(model, counts=counts * is_left, sizes=sizes * is_left, borrowed=borrowed * is_left)
 
 
 def _split(model: TopicModel, kept: np.ndarray, added: np.ndarray) -> np.ndarray:

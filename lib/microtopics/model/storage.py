@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from microtopics import files
-from microtopics.errors import UserError
+from microtopics.errors import DamagedModel, UserError
 from microtopics.meaning.space import Space
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import History, Round, TopicModel
@@ -55,9 +55,9 @@ def load_model(location: files.Location) -> TopicModel:
         with zipfile.ZipFile(io.BytesIO(files.read_bytes(location))) as archive:
             return _read(archive, location)
     except OSError as error:
-        raise UserError(f"Cannot read the model at {location}: {error}. Give the path of a saved model.") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError) as error:
-        raise UserError(f"{location} is not a microtopics model, or is damaged. Train it again.") from error
+        raise DamagedModel(f"Cannot read the model at {location}: {error}. Give the path of a saved model.") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError) as error:
+        raise DamagedModel(f"{location} is not a microtopics model, or is damaged. Train it again.") from error
 
 
 def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:

@@ -113,6 +113,11 @@ class TopicModel:
         vectors = profiles(self.counts[facets.within(self.vocabulary, facets.CONTENT)])
         return np.clip(vectors.T @ vectors, 0, 1).astype(np.float64)
 
+    def every_term(self) -> pa.Array:
+        """The terms, entities and authors that the model holds anywhere."""
+        terms = facets.terms_of(self.vocabulary.filter(~facets.within(self.vocabulary, facets.AXES)))
+        return pa.concat_arrays([terms, *([self.space.terms] if self.space else [])]).unique()
+
     def without_terms(self, terms: Iterable[str]) -> "TopicModel":
         """The model with no trace of these terms, entities or authors, in any facet."""
         gone = pa.array(list(terms), pa.string())

@@ -10,6 +10,7 @@ from microtopics.model import facets
 from microtopics.model.corpus import Corpus
 from microtopics.model.documents import Documents, membership
 from microtopics.model.global_step import blend
+from microtopics.model.labelled import Labelled
 from microtopics.model.local_step import LocalStep, Statistics
 from microtopics.model.mixture import ALIKE, Mixture
 from microtopics.model.settings import ModelSettings
@@ -26,8 +27,14 @@ _PROBES, _MOST_EXAMINED = 4000, 30_000  # synthetic and new documents; they boun
 
 
 def update(
-    model: TopicModel, corpus: Corpus, settings: ModelSettings, run: int, progress: Progress = silent
+    model: TopicModel,
+    corpus: Corpus,
+    settings: ModelSettings,
+    run: int,
+    progress: Progress = silent,
+    returning: Labelled | None = None,
 ) -> TopicModel:
+    """`returning` are new documents that had a topic before. They lead the others back to it, even if it is empty."""
     survey = corpus.survey(settings.max_terms)
     if not survey.documents:
         return model
@@ -36,10 +43,11 @@ def update(
     model = _over(model, pa.concat_arrays([model.vocabulary, arrived]).unique().sort())
     progress("Looking for new topics", 0.3)
     sample = draw_sample(corpus, survey, model.vocabulary, settings)
-    members = _assign(model, sample, survey.documents, np.random.default_rng([settings.seed, run]))
-    model = _with_topics(model, members.shape[1], run)
+    guide = blend(model, returning.statistics(model.vocabulary, model.topic_ids), 1, 1) if returning else model
+    members = _assign(guide, sample, survey.documents, np.random.default_rng([settings.seed, run]))
+    model, guide = (_with_topics(each, members.shape[1], run) for each in (model, guide))
     progress("Adding the new posts", 0.7)
-    provisional = blend(model, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
+    provisional = blend(guide, Statistics.of(sample, members), 1, survey.documents / max(members.nnz, 1))
     statistics, _, _ = corpus.run(LocalStep.of(provisional))
     # A topic without new documents does not decay, or it would fade away.
     keep = 1 - settings.decay * np.minimum(statistics.sizes, 1)

@@ -76,14 +76,9 @@ def _update_entity_names(context: Context, batch: Batch, found: Found | None, po
         return None
     names = found.names
     if batch.counts["removed"]:
-        names = names.join(lost_entities(batch, post_entities), "entity", "left_anti")
+        had = post_entities.before.join(batch.removed, "id", "left_semi").select("entity")
+        names = names.join(had.subtract(post_entities.rows.select("entity")), "entity", "left_anti")
     return Change(context.hold(names), whole=True)
-
-
-def lost_entities(batch: Batch, post_entities: Revision) -> DataFrame:
-    """Each `entity` that only the removed posts had."""
-    had = post_entities.before.join(batch.removed, "id", "left_semi")
-    return had.select("entity").subtract(post_entities.rows.select("entity"))
 
 
 # With a tagger, these tables depend on the order of arrival: a name that it learns late is not sought in old posts.

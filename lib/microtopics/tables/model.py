@@ -3,19 +3,19 @@
 from dataclasses import replace
 
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from microtopics import schemas
 from microtopics.distributed.labels import label_posts
 from microtopics.distributed.meaning import Meaning
 from microtopics.distributed.training import fit_model
-from microtopics.distributed.update import update_model
+from microtopics.distributed.update import sample_labelled, update_model
 from microtopics.enrichment.surroundings import Surroundings
+from microtopics.model.labelled import Labelled
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_ids import match_topics
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
-from microtopics.tables.entities import lost_entities
+from microtopics.tables.removal import recounted, without_counts, without_lost_terms
 from microtopics.tables.table import Change, Context, Revision, Table
 
 # A stored model can follow these. The encoder may only have moved: the run checks that its weights are the same.
@@ -42,6 +42,8 @@ def _build_model(
     chatter: Change | None,
     meaning: Meaning,
     stored_model: TopicModel | None,
+    stored_post_topics: DataFrame | None,
+    stored_topics: DataFrame | None,
 ) -> TopicModel:
     settings, count = context.config.model, posts.rows.count()
     surroundings = replace(surroundings, first_copies=first_copies)
@@ -51,7 +53,17 @@ def _build_model(
         surroundings = replace(surroundings, chatter=chatter.rows, chatter_step=step)
     enriched = meaning.added_to(surroundings.enrich(posts.rows))
     model = fit_model(enriched, settings, context.hold, context.progress, context.exchange, meaning.space, count)
+    if stored_model is None and stored_post_topics is not None and stored_topics is not None:
+        stored_model = _rebuilt_from_labels(model, enriched, stored_post_topics, stored_topics)
     return model if stored_model is None else match_topics(model, stored_model, context.run)
+
+
+def _rebuilt_from_labels(like: TopicModel, enriched: DataFrame, labels: DataFrame, topics: DataFrame) -> TopicModel:
+    """Enough of a lost model to match its topics with those of the new one."""
+    ids, first_run = (column.to_numpy() for column in topics.select("topic", "first_run").toArrow().columns)
+    labelled = sample_labelled(like, enriched, labels) or Labelled({}, 1)
+    counts = labelled.statistics(like.vocabulary, ids).counts
+    return replace(like, counts=counts, topic_ids=ids, first_run=first_run, next_id=int(ids.max(initial=-1)) + 1)
 
 
 def _update_model(
@@ -61,35 +73,35 @@ def _update_model(
     pages: Revision,
     url_terms: Revision,
     post_entities: Revision,
+    thread_posts: Revision,
     surroundings: Surroundings,
     first_copies: DataFrame,
     chatter: Change | None,
     meaning: Meaning,
     stored_model: TopicModel,
+    stored_topics: DataFrame,
+    stored_deletions: DataFrame | None,
 ) -> TopicModel:
     settings, model = context.config.model, stored_model
+    surroundings = replace(surroundings, first_copies=first_copies)
+    if batch.is_outside:
+        model = recounted(context, model, surroundings.enrich(posts.rows))
+    elif batch.counts["removed"]:
+        before = Surroundings(None, thread_posts.before, url_terms.before, pages.before, None, post_entities.before)
+        model = without_counts(context, model, batch, posts, first_copies, before, stored_topics)
     if meaning.space is not model.space:
         model = replace(model, space=meaning.space)
-    if batch.counts["removed"]:
-        model = model.without_terms(_lost_terms(batch, posts, pages, url_terms, post_entities))
-    if not batch.counts["posts"]:
+    if batch.is_outside or batch.counts["removed"]:
+        model = without_lost_terms(model, posts.rows, url_terms.rows, post_entities.rows)
+    if batch.is_outside or not batch.counts["posts"]:
         return model
-    surroundings = replace(surroundings, first_copies=first_copies)
     if chatter and settings.hashtag_weight not in (0, "auto"):
         surroundings = replace(surroundings, chatter=chatter.rows)
     enriched = meaning.added_to(surroundings.enrich(batch.new))
-    return update_model(model, enriched, settings, context.run, context.hold, context.progress, context.exchange)
-
-
-def _lost_terms(
-    batch: Batch, posts: Revision, pages: Revision, url_terms: Revision, post_entities: Revision
-) -> list[str]:
-    """The words, names and authors that only the removed posts had."""
-    own = F.explode(F.array_append("terms", F.col("author")))
-    had = batch.removed.select(own).union(lost_entities(batch, post_entities))
-    had = had.union(pages.dropped(url_terms.before).select("term"))
-    remaining = posts.rows.select(own).union(url_terms.rows.select("term")).union(post_entities.rows.select("entity"))
-    return list(had.dropna().subtract(remaining).toArrow().column(0).to_pylist())
+    returning = None if stored_deletions is None else sample_labelled(model, enriched, stored_deletions)
+    return update_model(
+        model, enriched, settings, context.run, context.hold, context.progress, context.exchange, returning
+    )
 
 
 def _build_post_topics(

@@ -26,16 +26,23 @@ def _update_pages(
         shares = links.groupBy("url").agg(F.count("*").alias("shares"))
         known = _best(stored, offers).drop("is_new")
         offers.append(fetch_pages(shares, known, context.config.fetch, context.hold, context.progress))
-    loses_cards = "cards" in batch.kinds and batch.counts["removed"]
-    if not offers and not loses_cards:
+    loses_links = stored_pages is not None and bool(batch.counts["removed"] or batch.is_outside)
+    if not offers and not loses_links:
         return None
     pages = context.hold(schemas.conform(_best(stored, offers).where("is_new"), schemas.PAGES))
     counts = pages.selectExpr("count(*) AS pages", "count_if(status != 'ok') AS failed_pages").collect()[0].asDict()
     stale = pages.select("url")
-    if loses_cards:
-        cards = stored.where("origin = 'card'").join(card_pages(batch.removed), "url", "left_semi")
-        stale = context.hold(stale.union(cards.join(card_pages(posts.rows), "url", "left_anti").select("url")))
-    return Change(pages, stale, counts=counts) if counts["pages"] or loses_cards else None
+    if loses_links:
+        stale = context.hold(stale.union(_orphans(stored, posts.rows, "cards" in batch.kinds)))
+    return Change(pages, stale, counts=counts) if counts["pages"] or (loses_links and not stale.isEmpty()) else None
+
+
+def _orphans(pages: DataFrame, posts: DataFrame, has_cards: bool) -> DataFrame:
+    """The `url` of each page that only removed posts had brought in. Those of the user's own files stay."""
+    fetched = pages.where("origin = 'fetch'").select("url").subtract(posts.select(F.explode("urls")))
+    if not has_cards:
+        return fetched
+    return fetched.union(pages.where("origin = 'card'").select("url").subtract(card_pages(posts).select("url")))
 
 
 def _build_url_terms(context: Context, pages: Revision) -> DataFrame:
