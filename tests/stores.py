@@ -1,9 +1,17 @@
 """Reading a folder store as an outside program would: with deltalake, at the latest versions."""
 
+import json
+import zipfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 from deltalake import DeltaTable
+
+from microtopics.store import commit
+from microtopics.store.delta import Tables
 
 
 def table(store, name):
@@ -19,6 +27,52 @@ def rows(store, name, *without):
 
 def versions(store):
     return {path.name: DeltaTable(path.as_uri()).version() for path in Path(store, "tables").iterdir()}
+
+
+def write_posts(path, posts):
+    Path(path).write_text("".join(json.dumps(post, default=str) + "\n" for post in posts))
+    return path
+
+
+def contents(store):
+    """Each file's text, whatever its compression."""
+    for path in filter(Path.is_file, Path(store).rglob("*")):
+        if path.suffix == ".parquet":
+            yield path, str(pq.read_table(path, partitioning=None).to_pylist())
+        elif path.suffix == ".zip":
+            yield path, zipfile.ZipFile(path).read("model.json").decode()
+        else:
+            yield path, path.read_text(errors="replace")
+
+
+def holders(store, secret):
+    return [path for path, text in contents(store) if secret in text]
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def killed_after(commits):
+    """Stops a run in place of its next commit after this many, with the same files left as by a kill."""
+    left = [commits]
+
+    def counted(write):
+        def write_or_stop(*arguments):
+            left[0] -= 1
+            if left[0] < 0:
+                raise Killed
+            write(*arguments)
+
+        return write_or_stop
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(commit, "at_once", lambda jobs: [job() for job in jobs])
+        patch.setattr(Tables, "write", counted(Tables.write))
+        patch.setattr(Tables, "exchange_rows", counted(Tables.exchange_rows))
+        with suppress(Killed):
+            yield
 
 
 def _rounded(value):

@@ -3,6 +3,7 @@
 import os
 import re
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from pyarrow import ArrowException, fs
@@ -45,9 +46,21 @@ def write_bytes(location: Location, content: bytes) -> None:
     system, path = locate(location)
     system.create_dir(path.rpartition("/")[0] or "/")
     draft = f"{path}.{uuid.uuid4().hex}.tmp"
-    with system.open_output_stream(draft, compression=None) as stream:
-        stream.write(content)
-    system.move(draft, path)
+    try:
+        with system.open_output_stream(draft, compression=None) as stream:
+            stream.write(content)
+        system.move(draft, path)
+    except BaseException:
+        with suppress(OSError):
+            system.delete_file(draft)
+        raise
+
+
+def remove_drafts(folder: str) -> None:
+    """Remove what `write_bytes` had begun when its process was killed."""
+    for name in names_in(folder):
+        if re.search(r"\.[0-9a-f]{32}\.tmp$", name):
+            remove(f"{folder}/{name}")
 
 
 def names_in(folder: Location) -> list[str]:

@@ -11,7 +11,7 @@ from deltalake import write_deltalake
 
 import microtopics as mt
 from microtopics.engine.choice import is_embedded
-from stores import rows, versions
+from stores import rows, versions, write_posts
 
 HASHED = """xxhash64(
     'é😀', CAST(NULL AS STRING), array('a', NULL), CAST(array() AS ARRAY<STRING>), timestamp_micros(-1), 7, 7L, true,
@@ -49,6 +49,9 @@ def test_the_engines_agree_on_every_table_and_refresh_each_others_store(spark, s
     source.mkdir()
     write_source(source, {"t1": "flood rain boats", "t2": "zebra secret bread", "t3": "fever clinic"})
     write_changes(changes, corpus)
+    added = write_posts(
+        tmp_path / "added.jsonl", [{"id": "last", "text": "rain", "created_at": "2025-03-09T10:00:00Z"}]
+    )
 
     def build(session, name):
         mt.Store(session, folder / name, topics=8, pages=corpus / "pages.parquet").run(corpus / "posts.parquet", source)
@@ -56,6 +59,7 @@ def test_the_engines_agree_on_every_table_and_refresh_each_others_store(spark, s
 
     def go_on(session, location):
         store = mt.Store(session, location)
+        store.refresh(added)  # the files of both engines now stand side by side
         counts = store.refresh(changes, source).counts
         assert (counts["updated"], counts["removed"], counts["rejects"]) == (2, 3, 1)
         store.threads()

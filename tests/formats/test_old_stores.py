@@ -14,12 +14,11 @@ import pytest
 import microtopics as mt
 from microtopics import schemas
 from microtopics.cli import main
-from microtopics.run import refresh
 from microtopics.store.runs import FORMAT_VERSION
 from microtopics.tables import graph
 from microtopics.tables.graph import SCHEMAS
 from microtopics.tables.table import Table
-from stores import rows, table, versions
+from stores import killed_after, rows, table, versions
 
 HERE, POSTS = Path(__file__).parent, 200
 EVERY_FORMAT = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
@@ -107,28 +106,31 @@ def test_an_upgrade_needs_no_new_post_and_is_done_once(spark, unpack, command):
     getattr(store, command)()
     assert_is_current(folder)
     assert rows(folder, "posts", "vector", "author_id", "repost_author", "open_end") == posts
-    assert store.refresh() is None
+    with pytest.raises(mt.UserError, match="recorded input is gone"):  # and so there was nothing else to do
+        store.refresh()
 
 
-def test_an_interrupted_upgrade_is_unseen_and_is_done_again(spark, unpack, new_post, monkeypatch):
+def test_an_interrupted_upgrade_is_completed(spark, unpack, new_post):
     folder, undisturbed = unpack(1), unpack(1, "undisturbed")
     store = mt.Store(spark, folder)
-    topics = store.topics().collect()
-
-    def kill(*_):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(refresh, "record", kill)
+    with killed_after(1):
         store.refresh(new_post)
-    assert "vector" in table(folder, "posts").column_names
-    assert (store.topics().collect(), store.table("posts").count()) == (topics, POSTS)
+    assert store.table("posts").count() == store.table("post_topics").count() == POSTS + 1
 
     for place in (folder, undisturbed):
         mt.Store(spark, place).refresh(new_post)
     assert_is_current(folder)
     for name in SCHEMAS:
         assert rows(folder, name) == rows(undisturbed, name), name
+
+
+def test_an_upgrade_takes_in_what_a_killed_run_of_format_1_had_published(spark, unpack):
+    folder = unpack(1)
+    spark.createDataFrame([("new", "rocket orbit moon")], "id string, text string").write.format("delta").mode(
+        "append"
+    ).save(f"{folder}/tables/posts")
+    mt.Store(spark, folder).refresh()
+    assert len(rows(folder, "post_topics")) == len(rows(folder, "posts")) == POSTS + 1
 
 
 def test_an_upgrade_restores_the_acronyms_that_format_1_cut(spark, unpack):

@@ -32,9 +32,9 @@ def interrupted(spark, store, posts, monkeypatch):
         mt.Store(spark, store).refresh(posts)
     assert len(left) >= sum(versions(store).values()) > 5  # writing no rows over none makes no commit
     monkeypatch.setattr("microtopics.store.lease.is_running", lambda pid: False)  # the copies' locks name this process
-    for folder in left[:-1]:
-        lake = mt.Store(spark, folder).lake
-        assert {lake.version(name, lake.finished_run()) for name in SCHEMAS} == {0}
+    counts = [len(rows(store, name)) for name in SCHEMAS]
+    for folder in (left[0], left[-2]):  # the API sees the whole run as soon as it sees any of it
+        assert [mt.Store(spark, folder).table(name).count() for name in SCHEMAS] == counts
     return left
 
 
@@ -54,7 +54,7 @@ def test_a_refresh_that_stops_after_any_commit_loses_and_doubles_nothing(spark, 
         assert_recovers(spark, left, store, second)
 
 
-def test_every_table_is_restored_when_only_the_runs_row_was_missing(spark, copy, tmp_path, monkeypatch):
+def test_every_table_is_completed_after_the_first_commit_and_after_the_last(spark, copy, tmp_path, monkeypatch):
     posts = [
         {"id": "n1", "text": "flood river https://news.example/flood/1 #flood", "locations": ["Lowford"]},
         {"id": "n2", "text": "rain sandbags", "parent_id": "0-0"},
@@ -63,7 +63,8 @@ def test_every_table_is_restored_when_only_the_runs_row_was_missing(spark, copy,
     (tmp_path / "new.jsonl").write_text("\n".join([*lines, "{broken"]))
     left = interrupted(spark, copy, tmp_path / "new.jsonl", monkeypatch)
     assert len(left) > 12
-    assert_recovers(spark, left[-2], copy, tmp_path / "new.jsonl")
+    for folder in (left[0], left[-2]):
+        assert_recovers(spark, folder, copy, tmp_path / "new.jsonl")
 
 
 def test_the_second_of_two_writers_is_refused(copy):

@@ -1,19 +1,11 @@
-import json
 import shutil
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 
 import microtopics as mt
 from microtopics.tables.graph import SCHEMAS
-from stores import rows, table, versions
-
-
-def write_posts(path, posts):
-    Path(path).write_text("".join(json.dumps(post, default=str) + "\n" for post in posts))
-    return path
+from stores import holders, rows, table, versions, write_posts
 
 
 def test_a_repeated_refresh_changes_nothing(spark, corpus, copy, tmp_path):
@@ -60,19 +52,6 @@ def test_a_file_keeps_its_ids_and_a_new_input_has_its_own_columns(spark, tmp_pat
     first.write_text(first.read_text() + "3,rain boats\n")
     mt.Store(spark, store, prefix_ids=True).refresh(first, second)
     assert [row["id"][:5] for row in rows(store, "posts")] == ["1", "2", "3", "b.csv"]
-
-
-def holders(store, secret):
-    """The files that hold the secret, whatever their compression."""
-    for path in Path(store).rglob("*"):
-        if path.suffix == ".parquet":
-            content = str(pq.read_table(path).to_pylist())
-        elif path.suffix == ".zip":
-            content = str(mt.MfTMModel.load(path).arrays.vocabulary.to_pylist())
-        else:
-            content = path.read_text(errors="replace") if path.is_file() else ""
-        if secret in content:
-            yield path
 
 
 def test_a_source_table_is_followed_and_a_deleted_post_leaves_for_good(spark, copy, tmp_path):

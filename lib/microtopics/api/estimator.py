@@ -96,10 +96,10 @@ class MfTMModel:
             lists = leading.group_by("topic", use_threads=False).aggregate([("word", "list")])
             words = lists["word_list"].take(pc.index_in(topics["topic"], lists["topic"]))
             topics = topics.append_column("words" if facet == "social" else facet, words)
-        return self._spark.createDataFrame(topics)
+        return schemas.from_arrow(self._spark, topics)
 
     def topic_terms(self) -> DataFrame:
-        return self._spark.createDataFrame(spelling.topic_terms(self.arrays))
+        return schemas.from_arrow(self._spark, spelling.topic_terms(self.arrays))
 
     def transform(self, posts: DataFrame, vectors: bool = False) -> DataFrame:
         """`posts` with the columns of `post_topics`. `vectors` adds each post's whole topic vector."""

@@ -2,16 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from microtopics import files
+from microtopics import files, schemas
 from microtopics.api.estimator import MfTMModel
-from microtopics.config import ConfigSource, load_config
+from microtopics.config import Config, ConfigSource, load_config
 from microtopics.description.report import gather_report
 from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in, hold_in_memory
@@ -22,14 +22,17 @@ from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
 from microtopics.run.inputs import Input
 from microtopics.run.outside import infer
-from microtopics.run.plan import Plan
+from microtopics.run.plan import Plan, Request
 from microtopics.run.refresh import refresh
 from microtopics.store.lake import Lake
+from microtopics.store.lease import Lease
 from microtopics.store.maintenance import prune, writing
 from microtopics.store.runs import Run
 from microtopics.tables.batch import read_batch
 from microtopics.tables.graph import TRAINING, check_stage
 from microtopics.tables.table import Context
+
+_FOLLOW = Request("follow outside changes")
 
 
 class Inferred(NamedTuple):
@@ -65,34 +68,45 @@ class Store:
         """Build a new store."""
         if not inputs:
             raise UserError("There is no input. Give files, folders, globs or tables of posts.")
-        return self._update("run", inputs) or self.last_run()
+        return self._redo(Request("run", inputs))
 
-    def refresh(self, *inputs: Input, relabel: bool = False) -> Run | None:
+    def refresh(self, *inputs: Input, relabel: bool = False, allow_removal: bool = False) -> Run | None:
         """Add what is new in `inputs`, or in the recorded ones. Gives None if nothing is.
 
         With inputs it also builds a store that is not there yet. `relabel` gives old posts new labels too.
+        A refresh that would remove a large share of the store stops, unless `allow_removal` is set.
         """
-        return self._update("refresh", inputs, {"label"} if relabel else set())
+        return self._update(Request("refresh", inputs, {"label"} if relabel else (), allow_removal=allow_removal))
+
+    def forget(self, ids: Iterable[str | int] | str = (), authors: Iterable[str] | str = ()) -> Run:
+        """Erase these posts, and all by these authors, for good. `prune` then removes them from the old files."""
+        erased = [
+            [str(item).strip() for item in ([given] if isinstance(given, str | int) else given)]
+            for given in (ids, authors)
+        ]
+        if not any(erased) or "" in erased[0] + erased[1]:
+            raise UserError("Name what to forget, with --id ID or --author NAME. Neither may be empty.")
+        return self._redo(Request("forget", erased_ids=erased[0], erased_authors=erased[1], allow_removal=True))
 
     def stage(self, name: str) -> Run:
         """Recompute one stage for all stored posts."""
         check_stage(name)
-        return self._redo(f"stage {name}", {name})
+        return self._redo(Request(f"stage {name}", stages={name}))
 
     def train(self) -> Run:
         """Fit a fresh model on the stored posts. Topics keep their ids and names where they correspond."""
-        return self._redo("train", TRAINING)
+        return self._redo(Request("train", stages=TRAINING))
 
     def threads(self) -> Run:
         """Find the threads' topics (TAT), as many as the model has unless `topics` was given."""
-        return self._redo("threads", {"thread-topics"})
+        return self._redo(Request("threads", stages={"thread-topics"}))
 
     def name_topics(self, names: Mapping[int, str | None]) -> Run:
         """Name topics for good. None gives a topic its automatic name back."""
         known = set(self.lake.collect("topics", self.last_run())["topic"].to_pylist())
         for topic in names.keys() - known:
             raise UserError(f"There is no topic {topic}. microtopics topics lists them.")
-        return self._redo("name", {"describe"}, names)
+        return self._redo(Request("name", stages={"describe"}, names=names))
 
     def infer(self, *inputs: Input, vectors: bool = False) -> DataFrame:
         """Label other posts with the stored model. `vectors` adds each post's whole topic vector."""
@@ -101,14 +115,14 @@ class Store:
     def inferred(self, *inputs: Input, vectors: bool = False) -> Inferred:
         """`infer`, with the counts of what was read."""
         run = self.last_run()
-        plan = Plan("infer", inputs, (), self._asked, run)
+        plan = Plan(Request("infer", inputs), self._asked, run)
         spark = self._start(plan)
         # Serverless compute can hold nothing in memory. The next run clears the scratch files.
         hold = partial(hold_in, self.lake.scratch) if os.environ.get("IS_SERVERLESS") else hold_in_memory
         context = Context(spark, plan.config, hold, progress=self._progress)
         batch = read_batch(context, plan.inputs.records(spark))
         labels = infer(context, batch, plan.inputs.pages(spark, hold), self.lake.stored(run), vectors)
-        names = spark.createDataFrame(self.lake.collect("topics", run).select(["topic", "name"]))
+        names = schemas.from_arrow(spark, self.lake.collect("topics", run).select(["topic", "name"]))
         others = [column for column in labels.columns if column not in ("id", "topic")]
         named = labels.join(F.broadcast(names), "topic", "left").select("id", "topic", "name", *others)
         return Inferred(named, batch.counts)
@@ -116,8 +130,10 @@ class Store:
     def prune(self) -> None:
         """Compact the tables, and remove old versions and old models, with deleted posts' text, for good."""
         self.last_run()
-        with writing(self.lake) as (_, previous):
+        with writing(self.lake) as (lease, previous):
             assert previous is not None
+            if outside := self.lake.changed_outside(previous):  # Posts deleted with SQL leave the other tables first.
+                previous = self._carry_out(Plan(_FOLLOW, Config(), previous, outside), lease) or previous
             prune(self.lake, previous, self._progress)
 
     def report(self) -> str:
@@ -128,7 +144,7 @@ class Store:
     def report_data(self) -> ReportData:
         """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
-        model = self.lake.stored(run)("model")
+        model = self.lake.model(run)
         return gather_report(partial(self.lake.scan, run=run), model, run.run, run.finished_at, run.counts)
 
     def report_html(self) -> str:
@@ -162,25 +178,32 @@ class Store:
         options, is_local = self.lake.tables.session_options(), self.lake.tables.is_local and inputs_are_local
         return self._spark or start_session(self._asked.engine, options | self._asked.spark, is_local, size)
 
-    def _redo(self, command: str, stages: Collection[str], names: Mapping[int, str | None] | None = None) -> Run:
-        return self._update(command, None, stages, names) or self.last_run()
+    def _redo(self, request: Request) -> Run:
+        return self._update(request) or self.last_run()
 
-    def _update(
-        self,
-        command: str,
-        inputs: Sequence[Input] | None,
-        stages: Collection[str] = (),
-        names: Mapping[int, str | None] | None = None,
-    ) -> Run | None:
-        # Planned before anything is written, so that a mistake leaves no trace, and again if a run came between.
-        seen = self.lake.last_run() if inputs else self.last_run()
-        plan = Plan(command, inputs, stages, self._asked, seen)
+    def _update(self, request: Request) -> Run | None:
+        # Planned before anything is written, so that a mistake leaves no trace.
+        seen = self.lake.last_run() if request.inputs else self.last_run()
+        plan = Plan(request, self._asked, seen)
         with writing(self.lake) as (lease, previous):
-            if (previous and previous.run) != (seen and seen.run):
-                plan = Plan(command, inputs, stages, self._asked, previous)
-            if not (plan.inputs.may_be_new or plan.is_asked_for):
-                return None
-            spark = self._start(plan)
-            if plan.finds_entities:
-                check_ner_session(spark, plan.config.entities)
-            return refresh(plan, self.lake, lease, names or {}, self._progress)
+            followed, outside = None, self.lake.changed_outside(previous) if previous else {}
+            if outside or previous != seen:
+                plan = Plan(request, self._asked, previous, outside)
+            if plan.follows_outside_changes and plan.has_records:  # They are a batch of their own, and come first.
+                self._start(plan)
+                followed = self._carry_out(Plan(_FOLLOW, Config(), previous, outside), lease)
+                plan = Plan(request, self._asked, followed)
+            finished = self._carry_out(plan, lease) or followed
+        recorded = list(plan.inputs.state["inputs"])
+        if finished is None and request.inputs == () and recorded and set(recorded) <= set(plan.inputs.missing):
+            gone = ", ".join(recorded)
+            raise UserError(f"Every recorded input is gone: {gone}. The store is unchanged. Name an input to read.")
+        return finished
+
+    def _carry_out(self, plan: Plan, lease: Lease) -> Run | None:
+        if not (plan.has_records or plan.is_asked_for):
+            return None
+        spark = self._start(plan)
+        if plan.finds_entities:
+            check_ner_session(spark, plan.config.entities)
+        return refresh(plan, self.lake, lease, self._progress)

@@ -84,10 +84,13 @@ def refresh(
         list[str] | None, typer.Argument(metavar="[INPUT]...", help="Default: the recorded ones.")
     ] = None,
     relabel: Annotated[bool, typer.Option("--relabel", help="Give old posts new labels too.")] = False,
+    allow_removal: Annotated[
+        bool, typer.Option("--allow-removal", help="Go on if a large share of the posts must go.")
+    ] = False,
 ) -> None:
     """Add what is new, and update the model."""
     with _opened(out, config) as store:
-        finished = store.refresh(*inputs or [], relabel=relabel)
+        finished = store.refresh(*inputs or [], relabel=relabel, allow_removal=allow_removal)
     if finished:
         _summarise(store, finished)
     else:
@@ -190,6 +193,21 @@ def report(out: Out, config: "Config") -> None:
     with _opened(out, config) as store:
         path = store.report()
     _say([f"Report: {path}"])
+
+
+@app.command()
+@with_settings
+def forget(
+    out: Out,
+    config: "Config",
+    ids: Annotated[list[str] | None, typer.Option("--id", metavar="ID", help="A post. May be repeated.")] = None,
+    authors: Annotated[list[str] | None, typer.Option("--author", metavar="NAME", help="All their posts.")] = None,
+) -> None:
+    """Erase posts for good: no later export brings them back."""
+    with _opened(out, config) as store:
+        erased = store.forget(ids or (), authors or ()).counts["removed"]
+    found = f"Erased {erased:,} posts." if erased else "No stored post matches. Any that arrives will be left out."
+    _say([found, f"To remove them from the old versions too, run: microtopics prune --out {out}"])
 
 
 @app.command()

@@ -7,6 +7,8 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from microtopics import schemas
+
 FITS_ITS_TOPIC = "topic IS NOT NULL AND coalesce(fits, true)"
 
 
@@ -65,8 +67,8 @@ def topic_days(days: DataFrame) -> DataFrame:
 def even_sample(labels: DataFrame, posts_by_topic: Mapping[int, int], quota: int) -> DataFrame:
     """About `quota` of each topic's labels, or all of a smaller topic's. The ids alone decide which."""
     schema = pa.schema({"topic": pa.int32(), "size": pa.int64()})
-    sizes = labels.sparkSession.createDataFrame(
-        pa.table([[*posts_by_topic], [*posts_by_topic.values()]], schema=schema)
+    sizes = schemas.from_arrow(
+        labels.sparkSession, pa.table([[*posts_by_topic], [*posts_by_topic.values()]], schema=schema)
     )
     sized = labels.join(F.broadcast(sizes), "topic", "inner")
     return sized.where(f"pmod(xxhash64(id), greatest(size, 1)) < {quota}").drop("size")

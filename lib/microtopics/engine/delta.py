@@ -1,6 +1,6 @@
-"""The Delta operations that differ. Sail lacks RESTORE, OPTIMIZE and VACUUM, so the `deltalake` package does them."""
+"""The Delta operations that differ. Sail lacks OPTIMIZE and VACUUM, so the `deltalake` package does them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -29,18 +29,23 @@ def writer(rows: DataFrame) -> DataFrameWriter:
     return nullable.write.format("delta").option("target_file_size", _BYTES_PER_FILE)
 
 
-def restore(spark: SparkSession, table: Table, version: int) -> None:
-    if is_embedded(spark):
-        _opened(table).restore(version)
-    else:
-        spark.sql(f"RESTORE TABLE {table.sql_name} TO VERSION AS OF {version}").collect()
+def prefers_files(spark: SparkSession) -> bool:
+    """Whether to read a table's Parquet files directly. Spark starts each query on Delta with a job to find them.
+
+    Sail does not, and only its Delta reader can combine Spark's form of timestamps with its own.
+    """
+    return not is_embedded(spark)
 
 
-def compact(spark: SparkSession, table: Table) -> None:
-    if is_embedded(spark):
-        _opened(table).optimize.compact(target_size=_BYTES_PER_FILE)
-    else:
+def compact(spark: SparkSession, table: Table, rewrite: Callable[[], None]) -> None:
+    """Joins small files, and drops what deletion vectors and column mapping hide. `rewrite` writes every row again."""
+    if not is_embedded(spark):
+        spark.sql(f"REORG TABLE {table.sql_name} APPLY (PURGE)").collect()
         spark.sql(f"OPTIMIZE {table.sql_name}").collect()
+    elif _opened(table).protocol().min_reader_version > 1:
+        rewrite()
+    else:
+        _opened(table).optimize.compact(target_size=_BYTES_PER_FILE)
 
 
 def vacuum(spark: SparkSession, tables: Sequence[Table]) -> None:

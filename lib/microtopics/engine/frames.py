@@ -26,9 +26,9 @@ _SAIL_FILES = {"max_row_group_size": "65536", "compression": "snappy"}
 _SAIL_BLOBS = {"max_row_group_size": "1"}
 
 
-def hold_in(folder: str, frame: DataFrame) -> DataFrame:
+def hold_in(folder: str, frame: DataFrame, name: str | None = None) -> DataFrame:
     """Compute once, into files: they outlive an executor, and serverless compute has no cache."""
-    spark, name = frame.sparkSession, uuid.uuid4().hex
+    spark, name = frame.sparkSession, name or uuid.uuid4().hex
     has_blobs = ("content", "binary") in frame.dtypes  # a packed block; an embedding is small
     if is_embedded(spark):
         options = _SAIL_FILES | (_SAIL_BLOBS if has_blobs else {})

@@ -1,7 +1,7 @@
 """What a run will do, worked out before an engine starts."""
 
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from microtopics.config import Config
 from microtopics.enrichment.entities.checks import check_ner
@@ -17,14 +17,29 @@ _BYTES_PER_POST = 70  # of a typical tweet in a Parquet file
 _FEW_BYTES = 4_000_000  # some 50,000 posts, whose terms training counts within seconds
 
 
+class Request(NamedTuple):
+    """What the user asks of a run."""
+
+    command: str
+    inputs: Sequence[Input] | None = None
+    """None reads no posts, and an empty list reads the recorded inputs."""
+    stages: Collection[str] = ()
+    """To be rebuilt."""
+    names: Mapping[int, str | None] = {}
+    erased_ids: Sequence[str] = ()
+    erased_authors: Sequence[str] = ()
+    allow_removal: bool = False
+
+
 class Plan:
     def __init__(
-        self, command: str, inputs: Sequence[Input] | None, stages: Collection[str], asked: Config, previous: Run | None
+        self, request: Request, asked: Config, previous: Run | None, outside: Mapping[str, int] | None = None
     ) -> None:
-        """`stages` are to be rebuilt, and `asked` has the settings that the user gave for this run."""
+        """`asked` has this run's own settings, and `outside` the versions of the tables that others have changed."""
+        command, stages = request.command, request.stages
         if command == "run":
             refuse_existing(previous)
-        self.command, self.previous = command, previous
+        self.request, self.previous, self.outside = request, previous, dict(outside or {})
         # The `topics` and `seed`, if any, that `microtopics threads` was last given. None if it never ran.
         self.thread_request: dict[str, Any] | None = previous.state["thread_topics"] if previous else None
         if command == "threads":  # here the topics and the seed are the threads', not the model's
@@ -37,9 +52,9 @@ class Plan:
         if previous:
             self._changed_settings = self.config.differences(Config().over(previous.settings))
             fetches = ["pages"] if self.config.fetch.enabled else []
-            self.scope = scope_of({*stages, *fetches, *outdated_stages(previous)}, self._changed_settings)
+            self.scope = scope_of({*stages, *fetches, *outdated_stages(previous)}, self._changed_settings, self.outside)
         writes = command != "infer"
-        self.inputs = Inputs(inputs, asked, self.config, previous.state if previous and writes else {})
+        self.inputs = Inputs(request.inputs, asked, self.config, previous.state if previous and writes else {})
         self.size = self.inputs.size + (stored_size(previous) if previous and writes else 0)
         if "model" in self.scope.rebuilt:
             if self.size >= _FEW_BYTES:
@@ -49,6 +64,16 @@ class Plan:
         self.finds_entities = writes and bool(self.inputs.may_be_new or {"pages", "found"} & self.scope.due)
         if self.finds_entities:
             check_ner(self.config.entities)
+
+    @property
+    def has_records(self) -> bool:
+        """Whether there may be posts to read or to erase."""
+        return bool(self.inputs.may_be_new or self.request.erased_ids or self.request.erased_authors)
+
+    @property
+    def follows_outside_changes(self) -> bool:
+        """Whether others have changed what the model has counted."""
+        return bool(self.outside.keys() & {"posts", "pages"})
 
     @property
     def is_asked_for(self) -> bool:

@@ -6,60 +6,97 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from microtopics import files
 from microtopics.description.report import gather_report
 from microtopics.engine.choice import engine_name
 from microtopics.engine.frames import hold_in
+from microtopics.errors import DamagedModel, UserError
+from microtopics.ingest.reader import erasure_records
 from microtopics.model.storage import save_model
 from microtopics.progress import Progress
 from microtopics.report.page import render_report
 from microtopics.run.execution import Execution, Stored, nothing_stored
+from microtopics.run.outside_changes import outside_batch
 from microtopics.run.plan import Plan
 from microtopics.run.stopwatch import Stopwatch
 from microtopics.run.summary import describe_facets
-from microtopics.store.commit import publish, record
+from microtopics.store.commit import publish, publish_journal, record
+from microtopics.store.journal import write_journal
 from microtopics.store.lake import Lake
 from microtopics.store.lease import Lease
 from microtopics.store.migrations import upgraded_tables
 from microtopics.store.runs import Run
-from microtopics.tables.batch import compute_batch, read_batch
+from microtopics.tables.batch import Batch, compute_batch, read_batch
 from microtopics.tables.graph import SCHEMAS
 from microtopics.tables.table import Change, Context, Revision
 
 # These count the whole store, so a run that leaves the topics alone hands them on.
 _STORE_COUNTS = ("stored_posts", "unassigned", "misfits", "topics")
+# Users delete a few posts in a hundred, so a night that takes more than a fifth of the store is more likely a fault.
+_MOST_REMOVED_SHARE, _FEWEST_TO_STOP_FOR = 0.2, 10
 
 
-def refresh(plan: Plan, lake: Lake, lease: Lease, names: Mapping[int, str | None], progress: Progress) -> Run | None:
+def refresh(plan: Plan, lake: Lake, lease: Lease, progress: Progress) -> Run | None:
     """Gives None, and changes nothing, if it turns out that nothing is new."""
     previous, stopwatch = plan.previous, Stopwatch(progress)
     number = previous.run + 1 if previous else 1
     context = Context(lake.tables.spark, plan.config, partial(hold_in, lake.scratch), lake.scratch, number)
-    stored: Stored = nothing_stored
-    upgraded = {}
-    if previous:
-        as_written = lake.stored(previous)
-        upgraded = upgraded_tables(context, as_written, lake.outdated_tables(previous), previous)
-        stored = lambda name: upgraded[name] if name in upgraded else as_written(name)  # noqa: E731
+    stored, upgraded = _stored(plan, context, lake, previous) if previous else (nothing_stored, [])
     with stopwatch.stage("read", "Reading posts"):
         given = _read(plan, context, stored)
     if given is None:
         return None
-    given |= {"new_names": names, "thread_request": plan.thread_request}
+    _check_removal(plan, given["batch"])
+    given |= {"new_names": plan.request.names, "thread_request": plan.thread_request}
     execution = Execution(context, given, stored, plan.scope, stopwatch=stopwatch, lasting=["thread_request"])
     revisions: dict[str, Revision] = execution.compute(SCHEMAS)
-    for name, revision in revisions.items():
-        if previous is None or name in upgraded:
-            revisions[name] = replace(revision, change=Change(revision.rows, whole=True))
+    for name in upgraded if previous else SCHEMAS:
+        known = revisions[name].before.select("id") if previous and name == "posts" else None
+        revisions[name] = replace(revisions[name], change=Change(revisions[name].rows, known, whole=True))
     return _finish(_draft_run(plan, context, execution), execution, revisions, stored, lake, lease, stopwatch)
+
+
+def _stored(plan: Plan, context: Context, lake: Lake, previous: Run) -> tuple[Stored, list[str]]:
+    """What the last run left, as this release would have left it; and the tables in which the two differ."""
+    as_written = lake.stored(previous, plan.outside)
+    upgraded = upgraded_tables(context, as_written, lake.outdated_tables(previous), previous)
+
+    def stored(name: str) -> Any:
+        try:
+            return upgraded[name] if name in upgraded else as_written(name)
+        except DamagedModel:
+            if "model" in plan.scope.rebuilt:
+                return None
+            raise
+
+    stored("model")  # a damaged one is named before any post is read
+    return stored, list(upgraded)
+
+
+def _check_removal(plan: Plan, batch: Batch) -> None:
+    """A source table that is being reloaded looks like one whose posts were deleted."""
+    if plan.previous is None or plan.request.allow_removal or batch.is_outside:
+        return
+    gone, stored = batch.counts["removed"] - batch.counts["updated"], plan.previous.counts["stored_posts"]
+    if gone > _MOST_REMOVED_SHARE * stored and gone >= min(_FEWEST_TO_STOP_FOR, stored):
+        raise UserError(
+            f"This refresh would remove {gone:,} of the store's {stored:,} posts, so it has stopped and changed "
+            "nothing. If a source table is being reloaded, wait until it is whole. If the posts are meant to go, add "
+            "--allow-removal (in Python, allow_removal=True)."
+        )
 
 
 def _read(plan: Plan, context: Context, stored: Stored) -> dict[str, Any] | None:
     """The inputs of the graph, or None if there is nothing to do."""
     records, pages = plan.inputs.records(context.spark), plan.inputs.pages(context.spark, context.hold)
+    if plan.request.erased_ids or plan.request.erased_authors:
+        ids = context.spark.createDataFrame([(id_,) for id_ in plan.request.erased_ids], "id string")
+        records = erasure_records(context.spark, ids, plan.request.erased_authors)
     if records is None and pages is None and not plan.is_asked_for:
         return None
-    batch = read_batch(context, records, stored("posts"), stored("deletions"), stored("holders"))
+    if plan.follows_outside_changes:
+        batch = outside_batch(context, stored)
+    else:
+        batch = read_batch(context, records, stored("posts"), stored("deletions"), stored("holders"))
     kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())
     batch = compute_batch(batch, context.hold, stored("posts"), kinds)
     given = {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}
@@ -67,7 +104,7 @@ def _read(plan: Plan, context: Context, stored: Stored) -> dict[str, Any] | None
 
 
 def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:
-    """The run's record, but for its versions and times."""
+    """The run's record, with the versions that it read."""
     state, counts = (plan.previous.state, plan.previous.counts) if plan.previous else ({}, {})
     notes = {name: state.get("notes", {}).get(name) for name in ("entities", "facets")}
     if "found" in execution.results and (execution["found"] or not plan.config.entities.enabled):
@@ -85,7 +122,8 @@ def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:
     counts = {name: counts.get(name, 0) for name in _STORE_COUNTS}
     for result in (execution["batch"], execution.results.get("description"), *(execution[n].change for n in SCHEMAS)):
         counts |= {} if result is None else result.counts
-    return Run(context.run, plan.command, datetime.now(UTC), plan.config.lasting(), {}, counts, {}, state)
+    read = (plan.previous.versions if plan.previous else {}) | plan.outside
+    return Run(context.run, plan.request.command, datetime.now(UTC), plan.config.lasting(), read, counts, {}, state)
 
 
 def _finish(
@@ -97,7 +135,7 @@ def _finish(
     lease: Lease,
     stopwatch: Stopwatch,
 ) -> Run:
-    """Compute the report, and then publish: the model, the tables, the report, and last the run's row."""
+    """Compute the report, and then publish: the model, the journal, the tables, the report, and last the run's row."""
     description, page = execution.results.get("description"), None
     model = description.model if description else stored("model")
     changes = {name: revision.change for name, revision in revisions.items() if revision.change}
@@ -110,10 +148,13 @@ def _finish(
         if description:
             save_model(replace(model, metadata={**model.metadata, "settings": run.settings}), lake.model_file(run))
         lake.write_label()
-        versions = publish(lake.tables, changes)
-        if page:
-            files.write_bytes(lake.report_file, page.encode())
-    run = replace(run, finished_at=datetime.now(UTC), versions=versions, seconds=stopwatch.seconds())
+        if run.versions:
+            run = publish_journal(
+                lake, write_journal(lake.journal, replace(run, seconds=stopwatch.seconds()), changes, page)
+            )
+        else:  # Until a first run is recorded there is no store, and the next one simply overwrites its tables.
+            run = publish(lake, run, changes, page)
+    run = replace(run, finished_at=datetime.now(UTC), seconds=stopwatch.seconds())
     lease.check()
     record(lake.tables, run)
     return run

@@ -46,6 +46,9 @@ def reading_lines(counts: Mapping[str, int], timezone: str) -> list[str]:
 def summary(run: Run) -> list[str]:
     counts, notes = Counter(run.counts), run.state["notes"]
     lines = reading_lines(counts, run.settings["input"]["timezone"])
+    if "deleted_outside" in counts:
+        deleted, changed = counts["deleted_outside"], counts["changed_outside"]
+        lines = [f"The tables follow outside changes: {deleted:,} posts deleted, and {changed:,} changed or added."]
     if counts["rejects"]:
         lines.append("The table rejects has each rejected record and the reason.")
     lines += [f"The input {name} is gone; its posts stay in the store." for name in notes.get("missing", [])]

@@ -12,6 +12,7 @@ from pyarrow import fs
 
 from microtopics import files
 from microtopics.errors import UserError
+from microtopics.store.runs import MARK
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -20,8 +21,11 @@ if TYPE_CHECKING:
 
     from microtopics.engine.delta import Table
 
-# A run publishes only with these. Any other commit, such as OPTIMIZE or a user's UPDATE, is accepted as it is.
-_RUN_OPERATIONS = re.compile(r"WRITE|MERGE|.*TABLE AS SELECT")
+# Commits that leave every row as it is.
+_UPKEEP = re.compile(
+    r"OPTIMIZE|REORG|VACUUM.*|.*TBLPROPERTIES|(ADD|CHANGE|DROP) (COLUMN|CONSTRAINT|FEATURE)S?|.*PROTOCOL"
+)
+_LATE_COMMITS = 10  # the history is read from its end, to which others may add meanwhile
 # What other readers of the tables, such as the deltalake package, may not support.
 _PLAIN_FEATURES = {"delta.enableDeletionVectors": "false"}
 
@@ -43,7 +47,7 @@ _INDEXED_COLUMNS = {
 
 
 class Tables:
-    """Reads without a JVM where the store is on a local disk and the result is a Python value."""
+    """Reads without an engine where the store is on a local disk and the result is a Python value."""
 
     def __init__(self, location: files.Location, spark: "Callable[[], SparkSession]") -> None:
         name = os.fspath(location)
@@ -87,96 +91,87 @@ class Tables:
             return self.spark.catalog.tableExists(self._sql_name(name))
         return any(file.endswith(".json") for file in files.names_in(f"{self._path(name)}/_delta_log"))
 
-    def read(self, name: str, version: int | None = None) -> "DataFrame":
-        reader = self.spark.read if version is None else self.spark.read.option("versionAsOf", version)
+    def read(self, name: str) -> "DataFrame":
+        """The latest version, even if the frame is computed after a later commit."""
+        reader = self.spark.read.option("versionAsOf", self.version(name))
         if self.in_catalog:
             return reader.table(self._sql_name(name))
         return reader.format("delta").load(self._address(name))
 
-    def scan(self, name: str, version: int | None, schema: "StructType") -> "DataFrame":
-        """`read`, for a run's many queries: Delta starts each with a job of its own, to find the table's files."""
+    def scan(self, name: str, schema: "StructType") -> "DataFrame":
+        """`read`, for a run's many queries."""
         from pyspark.sql.types import StructType
 
+        from microtopics.engine import delta
         from microtopics.engine.paths import read_parquet
 
-        table = self._local(name, version) if self.is_local else None
+        table = self._local(name) if self.is_local and delta.prefers_files(self.spark) else None
         if table is None or table.protocol().min_reader_version > 1 or table.metadata().partition_columns:
-            return self.read(name, version)
+            return self.read(name)
         paths = [unquote(path) for path in pa.table(table.get_add_actions())["path"].to_pylist()]
         present = {field.name for field in table.schema().fields}
         schema = StructType([field for field in schema if field.name in present])
         return read_parquet(self.spark, schema, self._path(name), paths)
 
-    def collect(self, name: str, version: int | None = None) -> pa.Table:
+    def collect(self, name: str) -> pa.Table:
         """A small table, whole."""
         if not self.is_local:
-            return self.read(name, version).toArrow()
-        table = self._local(name, version)
+            return self.read(name).toArrow()
+        table = self._local(name)
         # The engine gives string views, which most of Arrow's functions refuse.
         return table.to_pyarrow_table(engine="datafusion").cast(pa.schema(table.schema().to_arrow()))
+
+    def columns(self, name: str) -> list[str]:
+        return [field.name for field in self._local(name).schema().fields] if self.is_local else self.read(name).columns
 
     def version(self, name: str) -> int:
         if self.is_local:
             return self._local(name).version()
         return int(self._history(name, 1)[0]["version"])
 
-    def settled_version(self, name: str, recorded: int) -> int:
-        """The newest version that holds nothing of a run after the one that recorded `recorded`."""
-        latest = self.version(name)
-        if latest == recorded:
-            return latest
-        settled, interrupted = recorded, False
-        for commit in sorted(self._history(name, latest - recorded), key=lambda commit: commit["version"]):
-            if commit["operation"] == "RESTORE":
-                interrupted = False
-            elif _RUN_OPERATIONS.fullmatch(commit["operation"]):
-                interrupted = True
-            if not interrupted:
-                settled = commit["version"]
-        return settled
+    def changed_outside(self, name: str, since: int, until: int) -> bool:
+        """Whether anyone but a run may have changed rows between these versions."""
+        commits = self._commits(name, since, until)
+        is_known = len(commits) == until - since  # the log forgets, and a table may have been made anew
+        return not is_known or any(not (_mark(commit) or _UPKEEP.fullmatch(commit["operation"])) for commit in commits)
 
-    def write(self, name: str, rows: "DataFrame", mode: str) -> None:
+    def has_commit(self, name: str, since: int, mark: str) -> bool:
+        return self.exists(name) and mark in map(_mark, self._commits(name, since, self.version(name)))
+
+    def write(self, name: str, rows: "DataFrame", mode: str, mark: str) -> None:
         from microtopics.engine import delta
 
         indexed = ",".join(column for column in rows.columns if column in _INDEXED_COLUMNS) or rows.columns[0]
         writer = delta.writer(rows).mode(mode).options(**_PLAIN_FEATURES)
-        writer = writer.option("delta.dataSkippingStatsColumns", indexed)
+        writer = writer.option("delta.dataSkippingStatsColumns", indexed).option("userMetadata", mark)
         writer = writer.option("mergeSchema", "true")  # an older store's table gains today's columns
         if self.in_catalog:
             writer.saveAsTable(self._sql_name(name))
         else:
             writer.save(self._address(name))
 
-    def exchange_rows(self, name: str, stale: "DataFrame", rows: "DataFrame", within: str | None) -> None:
+    def exchange_rows(self, name: str, stale: "DataFrame", rows: "DataFrame", within: str | None, mark: str) -> None:
         """In one commit, delete the rows that match one of `stale`, and add `rows`."""
         from pyspark.sql import functions as F
 
-        changes = rows.withColumn("_stale", F.lit(False)).unionByName(
-            stale.distinct().withColumn("_stale", F.lit(True)), allowMissingColumns=True
+        # MERGE takes no metadata, but the log keeps its condition. So the column that flags stale rows is the mark.
+        flagged = stale.distinct().withColumn(mark, F.lit(True))
+        changes = rows.withColumn(mark, F.lit(False)).unionByName(flagged, allowMissingColumns=True)
+        conditions = [f"change.{mark}", *(f"stored.{key} <=> change.{key}" for key in stale.columns), within or "true"]
+        columns = [quoted(column) for column in rows.columns]
+        statement = (
+            f"MERGE INTO {self._sql_name(name)} stored USING \0 change ON {' AND '.join(conditions)} "
+            f"WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND NOT change.{mark} THEN "
+            f"INSERT ({', '.join(columns)}) VALUES ({', '.join('change.' + column for column in columns)})"
         )
-        conditions = [
-            "change._stale",
-            *(f"stored.{key} <=> change.{key}" for key in stale.columns),
-            within or "true",
-        ]
-        self.spark.sql(
-            f"MERGE INTO {self._sql_name(name).replace('{', '{{').replace('}', '}}')} stored USING {{changes}} change "
-            f"ON {' AND '.join(conditions)} WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND NOT change._stale THEN "
-            f"INSERT ({', '.join(rows.columns)}) VALUES ({', '.join('change.' + column for column in rows.columns)})",
-            changes=changes,
-        ).collect()
+        template = statement.replace("{", "{{").replace("}", "}}").replace("\0", "{changes}")
+        self.spark.sql(template, changes=changes).collect()
 
-    def restore_settled(self, name: str, recorded: int) -> None:
+    def compact(self, name: str, mark: str) -> None:
+        """Also rewrites the files in which deleted rows or dropped columns are only hidden."""
         from microtopics.engine import delta
 
-        settled = self.settled_version(name, recorded)
-        if settled != self.version(name):
-            delta.restore(self.spark, self._table(name), settled)
-
-    def compact(self, name: str) -> None:
-        from microtopics.engine import delta
-
-        delta.compact(self.spark, self._table(name))
+        delta.compact(self.spark, self._table(name), lambda: self.write(name, self.read(name), "overwrite", mark))
 
     def erase_history(self, names: Sequence[str]) -> None:
         """Delete every data file that the tables' latest versions do not need."""
@@ -184,15 +179,26 @@ class Tables:
 
         delta.vacuum(self.spark, [self._table(name) for name in names])
 
+    def _commits(self, name: str, since: int, until: int) -> list[Any]:
+        if until <= since:
+            return []
+        return [
+            commit
+            for commit in self._history(name, until - since + _LATE_COMMITS)
+            if since < commit["version"] <= until
+        ]
+
     def _history(self, name: str, limit: int) -> Sequence[Any]:
         if self.is_local:
             return list(self._local(name).history(limit))
-        return self.spark.sql(f"DESCRIBE HISTORY {self._sql_name(name)} LIMIT {limit}").collect()
+        return [
+            row.asDict() for row in self.spark.sql(f"DESCRIBE HISTORY {self._sql_name(name)} LIMIT {limit}").collect()
+        ]
 
-    def _local(self, name: str, version: int | None = None) -> "DeltaTable":
+    def _local(self, name: str) -> "DeltaTable":
         from deltalake import DeltaTable
 
-        return DeltaTable(Path(self._path(name)).as_uri(), version)
+        return DeltaTable(Path(self._path(name)).as_uri())
 
     def _path(self, name: str) -> str:
         return f"{self.location}/tables/{name}"
@@ -209,7 +215,7 @@ class Tables:
 
     def _sql_name(self, name: str) -> str:
         parts = [*self.location.split("."), name] if self.in_catalog else ["delta", self._address(name)]
-        return ".".join(_quoted(part) for part in parts)
+        return ".".join(quoted(part) for part in parts)
 
 
 def source_version(spark: "SparkSession", name: str) -> str | None:
@@ -219,7 +225,7 @@ def source_version(spark: "SparkSession", name: str) -> str | None:
     # The mark has the time, since a table that is dropped and made again counts from 0.
     if "/" in name and (commits := sorted(Path(name).glob("_delta_log/" + "[0-9]" * 20 + ".json"))):
         return f"{int(commits[-1].stem)} {commits[-1].stat().st_mtime_ns // 1_000_000 / 1000}"
-    table = f"delta.{_quoted(name)}" if "/" in name else name
+    table = f"delta.{quoted(name)}" if "/" in name else name
     try:
         commit = spark.sql(f"DESCRIBE HISTORY {table} LIMIT 1").collect()[0]
     except AnalysisException:
@@ -227,5 +233,10 @@ def source_version(spark: "SparkSession", name: str) -> str | None:
     return f"{commit.version} {commit.timestamp.timestamp()}"
 
 
-def _quoted(identifier: str) -> str:
+def _mark(commit: dict[str, Any]) -> str | None:
+    found = re.search(rf"{MARK}\d+", f"{commit.get('userMetadata')} {commit.get('operationParameters')}")
+    return found[0] if found else None
+
+
+def quoted(identifier: str) -> str:
     return "`" + identifier.replace("`", "``") + "`"

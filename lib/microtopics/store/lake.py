@@ -4,19 +4,22 @@ What needs pyspark is imported late, so that a local store's small tables are re
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from microtopics import files
-from microtopics.errors import UserError
+from microtopics.errors import DamagedModel, UserError
 from microtopics.store.delta import Tables
+from microtopics.store.journal import pending_change, read_journal
 from microtopics.store.runs import FORMAT_VERSION, Run, check_format
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+    from microtopics.model.topic_model import TopicModel
 
 
 class Lake:
@@ -28,16 +31,20 @@ class Lake:
 
     @cached_property
     def folder(self) -> str:
-        """Holds the models, the report, and a running writer's lock and scratch files."""
+        """Holds the models, the report, the last run's journal, and a running writer's lock and scratch files."""
         if not self.tables.in_catalog:
             return self.tables.location
-        run = None if self._files_folder else self.last_run()
+        run = None if self._files_folder else self._recorded_run()
         chosen = run.settings["store"]["files"] if run else self._files_folder
         return (chosen or self.tables.files_folder()).rstrip("/")
 
     @property
     def scratch(self) -> str:
         return f"{self.folder}/_scratch"
+
+    @property
+    def journal(self) -> str:
+        return f"{self.folder}/_journal"
 
     @property
     def report_file(self) -> str:
@@ -47,16 +54,13 @@ class Lake:
         return f"{self.folder}/{run.state['model']}"
 
     def last_run(self) -> Run | None:
-        if self.tables.in_catalog:
-            self.tables.check_catalog()
-        elif files.exists(self._label):
-            check_format(json.loads(files.read_bytes(self._label))["format_version"])
-        if not self.tables.exists("runs"):
-            return None
-        runs = self.tables.collect("runs")
-        if "format_version" not in runs.column_names:
-            raise self._occupied("a table named runs")
-        return Run.from_row(runs.sort_by([("run", "descending")]).slice(0, 1).to_pylist()[0])
+        """That of the journal, if its run was killed while it published, or is publishing now."""
+        recorded = self._recorded_run()
+        journal = recorded and read_journal(self.journal)
+        if recorded and journal and journal.run > recorded.run:
+            check_format(journal.format_version)
+            return journal
+        return recorded
 
     def finished_run(self) -> Run:
         run = self.last_run()
@@ -65,39 +69,64 @@ class Lake:
             raise UserError(f"There is no store at {location}. Build one: microtopics run INPUT --out {location}")
         return run
 
-    def version(self, name: str, run: Run) -> int:
-        return self.tables.settled_version(name, run.versions[name])
+    def awaits_commit(self, name: str, run: Run) -> bool:
+        return name in (run.pending or ()) and not self.tables.has_commit(name, run.versions.get(name, -1), run.mark)
+
+    def changed_outside(self, run: Run) -> dict[str, int]:
+        """The tables whose rows someone else has changed since this run, with their latest versions."""
+        from microtopics.engine.frames import at_once
+
+        def changed(name: str) -> int | None:
+            latest = self.tables.version(name)
+            return latest if self.tables.changed_outside(name, run.versions[name], latest) else None
+
+        found = zip(run.versions, at_once(partial(changed, name) for name in run.versions), strict=True)
+        outside = {name: latest for name, latest in found if latest is not None}
+        if run.format_version == 1 and outside.keys() - {"topics"}:  # Perhaps a killed run, whose commits had no mark.
+            outside["posts"] = self.tables.version("posts")
+        return outside
 
     def read(self, name: str, run: Run) -> "DataFrame":
+        """With any columns that users have added."""
         return self.tables.read(name) if name == "runs" else self._frame(self.tables.read, name, run)
 
     def scan(self, name: str, run: Run) -> "DataFrame":
         from microtopics.tables.graph import SCHEMAS
 
-        return self._frame(partial(self.tables.scan, schema=SCHEMAS[name]), name, run)
+        rows = self._frame(partial(self.tables.scan, schema=SCHEMAS[name]), name, run)
+        return rows.select(*SCHEMAS[name].names)
 
-    def stored(self, run: Run) -> "Callable[[str], Any]":
+    def stored(self, run: Run, also_filled: Collection[str] = ()) -> "Callable[[str], Any]":
         """Gives the model, or a table to scan, by its name. None for a table without rows."""
-        from microtopics.model.storage import load_model
         from microtopics.store.migrations import filled_tables
 
         @cache
         def stored(name: str) -> Any:
             if name == "model":
-                return load_model(self.model_file(run))
-            return self.scan(name, run) if name in filled_tables(run) else None
+                return self.model(run)
+            return self.scan(name, run) if name in {*filled_tables(run), *also_filled} else None
 
         return stored
 
+    def model(self, run: Run) -> "TopicModel":
+        from microtopics.model.storage import load_model
+
+        try:
+            return load_model(self.model_file(run))
+        except DamagedModel as error:
+            raise DamagedModel(
+                f"The store's model, {self.model_file(run)}, is missing or damaged. microtopics train fits a new "
+                "one, and keeps the topics' ids and names."
+            ) from error
+
     def collect(self, name: str, run: Run) -> pa.Table:
-        if name == "runs":
+        if self.awaits_commit(name, run):
+            return self.read(name, run).toArrow()
+        if name == "runs" or (run.format_version == FORMAT_VERSION and name in run.versions):
             return self.tables.collect(name)
-        if run.format_version == FORMAT_VERSION and name in run.versions:
-            return self.tables.collect(name, self.version(name, run))
         from microtopics.store.migrations import current_table
 
-        stored = self.tables.collect(name, self.version(name, run)) if self._has(name, run) else pa.table({})
-        return current_table(name, stored)
+        return current_table(name, self.tables.collect(name) if self._has(name, run) else pa.table({}))
 
     def outdated_tables(self, run: Run) -> list[str]:
         """The tables that the store lacks, or that lack a column."""
@@ -106,22 +135,21 @@ class Lake:
         return [
             name
             for name, schema in SCHEMAS.items()
-            if name not in run.versions
-            or (
-                run.format_version < FORMAT_VERSION
-                and set(schema.names) - set(self.tables.scan(name, self.version(name, run), schema).columns)
-            )
+            if name not in run.versions or set(schema.names) - set(self.tables.columns(name))
         ]
 
     def claim(self, table_names: list[str]) -> None:
         """Make the place ours. What a killed first run left may be overwritten, and nothing else."""
         try:
-            if not files.exists(self._label):
+            label = self._read_label()
+            if label and label["schema"] != self._owner:
+                owner = label["schema"] or "a folder store"
+                raise UserError(f"{self.folder} holds the files of {owner}. Choose another.")
+            if not files.exists(self._label) and not self.tables.exists("runs"):
                 self._check_empty(table_names)
-            elif (owner := json.loads(files.read_bytes(self._label)).get("schema")) != self._owner:
-                raise UserError(f"{self.folder} holds the files of {owner or 'a folder store'}. Choose another.")
             if not self.tables.exists("runs"):
                 self.tables.make_room(default_files=self._files_folder is None)
+            if not label or not self.tables.exists("runs"):
                 self.write_label()
         except OSError as error:
             raise UserError(f"Cannot write to {self.folder} ({error}). Give another --out.") from error
@@ -130,14 +158,44 @@ class Lake:
         """From here on, a release that knows only older formats refuses the store."""
         files.write_bytes(self._label, json.dumps({"format_version": FORMAT_VERSION, "schema": self._owner}).encode())
 
-    def _frame(self, read: "Callable[[str, int], DataFrame]", name: str, run: Run) -> "DataFrame":
+    def _recorded_run(self) -> Run | None:
+        if self.tables.in_catalog:
+            self.tables.check_catalog()
+        elif label := self._read_label():
+            check_format(label["format_version"])
+        if not self.tables.exists("runs"):
+            return None
+        runs = self.tables.collect("runs")
+        if "format_version" not in runs.column_names:
+            raise self._occupied("a table named runs")
+        return Run.from_row(runs.sort_by([("run", "descending")]).slice(0, 1).to_pylist()[0])
+
+    def _read_label(self) -> dict[str, Any] | None:
+        """None if it is missing or damaged. `runs` has the format version too, and the next run writes the label."""
+        try:
+            label = json.loads(files.read_bytes(self._label))
+            return {"format_version": int(label["format_version"]), "schema": label.get("schema")}
+        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+            return None
+
+    def _frame(self, read: "Callable[[str], DataFrame]", name: str, run: Run) -> "DataFrame":
         from microtopics.schemas import empty
         from microtopics.store.migrations import current_frame
         from microtopics.tables.graph import SCHEMAS
+        from microtopics.tables.table import Revision
 
-        if not self._has(name, run):
-            return empty(self.tables.spark, SCHEMAS[name])
-        return current_frame(name, read(name, self.version(name, run)))
+        # Asked before and after the read, since a live run may commit at any moment.
+        is_behind = self.awaits_commit(name, run)
+        if not (self._has(name, run) or (run.pending and self.tables.exists(name))):
+            rows = empty(self.tables.spark, SCHEMAS[name])
+        else:
+            rows = current_frame(name, read(name))
+        if not is_behind:
+            return rows
+        if not self.awaits_commit(name, run):
+            return current_frame(name, read(name))
+        change = pending_change(self.tables.spark, self.journal, run, name)
+        return Revision(rows.select(*SCHEMAS[name].names), change, True).rows
 
     @staticmethod
     def _has(name: str, run: Run) -> bool:
@@ -151,7 +209,9 @@ class Lake:
         for name in table_names:
             if self.tables.exists(name):
                 raise self._occupied(f"a table named {name}")
-        for name in {"tables", "models", "report.html", "_scratch"}.intersection(files.names_in(self.folder)):
+        for name in {"tables", "models", "report.html", "_scratch", "_journal"}.intersection(
+            files.names_in(self.folder)
+        ):
             raise self._occupied(name)
 
     @property

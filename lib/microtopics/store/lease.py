@@ -10,6 +10,7 @@ import socket
 import threading
 import time
 import uuid
+from contextlib import suppress
 from typing import Any, Self
 
 import psutil
@@ -17,7 +18,8 @@ import psutil
 from microtopics import files
 from microtopics.errors import UserError
 
-RENEW_SECONDS, LAPSE_SECONDS, TIE_SECONDS = 20.0, 180.0, 1.0
+RENEW_SECONDS, LAPSE_SECONDS = 20.0, 180.0  # a lease outlives eight failed renewals, or clocks that differ by minutes
+TIE_SECONDS = 1.0  # time enough for the later of two writers to withdraw
 
 
 class Lease:
@@ -61,8 +63,12 @@ class Lease:
         files.write_bytes(f"{self._folder}/{self._name}", json.dumps(holder).encode())
 
     def _keep_renewing(self) -> None:
-        while not self._released.wait(RENEW_SECONDS) and self.is_held():
-            self._announce()
+        while not self._released.wait(RENEW_SECONDS):
+            # A file system may fail for a moment, and the lease lapses only after several renewals in a row.
+            with suppress(OSError):
+                if not self.is_held():
+                    return
+                self._announce()
 
     def _rivals(self) -> dict[str, dict[str, Any]]:
         rivals = {}
@@ -70,7 +76,7 @@ class Lease:
             if name != self._name and name.endswith(".json"):
                 try:
                     holder = json.loads(files.read_bytes(f"{self._folder}/{name}"))
-                except FileNotFoundError:
+                except (FileNotFoundError, ValueError):  # released just now, or left empty by a power cut
                     continue
                 if _is_alive(holder):
                     rivals[name] = holder

@@ -1,13 +1,17 @@
 """Taking a store for writing, and tidying it."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
 from microtopics import files
 from microtopics.engine.frames import at_once
+from microtopics.errors import UserError
 from microtopics.progress import Progress
-from microtopics.store.commit import roll_back
+from microtopics.store.commit import publish_journal, record
+from microtopics.store.journal import clear_journal
 from microtopics.store.lake import Lake
 from microtopics.store.lease import Lease
 from microtopics.store.runs import Run
@@ -16,24 +20,46 @@ from microtopics.tables.graph import SCHEMAS
 
 @contextmanager
 def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
-    """The right to write, and the last finished run, to which the tables are first returned."""
-    lake.claim([*SCHEMAS, "runs"])
-    with Lease(f"{lake.folder}/_locks") as lease:
-        files.remove(lake.scratch)
-        previous = lake.last_run()
-        if previous:
-            roll_back(lake.tables, previous)
-        try:
-            yield lease, previous
-        finally:
-            if lease.is_held():
-                files.remove(lake.scratch)
+    """The right to write, and the last finished run. One that was killed while it published is completed first."""
+    with _naming_a_full_disk(lake):
+        lake.claim([*SCHEMAS, "runs"])
+        with Lease(f"{lake.folder}/_locks") as lease:
+            files.remove(lake.scratch)
+            previous = lake.last_run()
+            if previous and previous.pending is not None:
+                record(lake.tables, previous := publish_journal(lake, previous))
+            clear_journal(lake.journal)
+            for folder in (lake.folder, f"{lake.folder}/models"):
+                files.remove_drafts(folder)
+            try:
+                yield lease, previous
+            except Exception:
+                lease.check()  # the run that took over has removed this one's scratch files
+                raise
+            finally:
+                if lease.is_held():
+                    files.remove(lake.scratch)
+
+
+@contextmanager
+def _naming_a_full_disk(lake: Lake) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        # Python, the JVM and Rust each have their own exception for it, but all quote the system's words.
+        if not any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
+            raise
+        raise UserError(
+            f"The disk of {lake.folder}, or that for temporary files, is full. The store is whole: free some space, "
+            "and run the command again."
+        ) from error
 
 
 def prune(lake: Lake, previous: Run, progress: Progress) -> None:
     names = [*previous.versions, "runs"]
+    clear_journal(lake.journal)
     progress("Compacting tables", 0.0)
-    at_once(partial(lake.tables.compact, name) for name in names)
+    at_once(partial(lake.tables.compact, name, previous.mark) for name in names)
     progress("Removing old versions", 0.5)
     lake.tables.erase_history(names)
     for name in files.names_in(f"{lake.folder}/models"):

@@ -58,14 +58,16 @@ class Scope(NamedTuple):
 EVERYTHING = Scope(frozenset(GRAPH), frozenset(GRAPH))
 
 
-def scope_of(stages: Collection[str], changed_settings: Collection[str]) -> Scope:
+def scope_of(
+    stages: Collection[str], changed_settings: Collection[str], changed_outside: Collection[str] = ()
+) -> Scope:
     """For a run on an existing store. A changed setting that the store cannot follow is refused."""
     asked = {name for name, table in GRAPH.items() if table.stage in stages}
     affected = {name for name, table in GRAPH.items() if _among(changed_settings, table.settings)}
     # A stage that is only computed again has the same inputs as before, and so outdates no other. Training does.
     outdated = {name for name in asked if GRAPH[name].is_learned}
     for name, table in GRAPH.items():
-        if table.build and not table.is_learned and (name in affected or table.reads & outdated):
+        if table.build and not table.is_learned and (name in affected or table.reads & {*outdated, *changed_outside}):
             outdated.add(name)
         for key in _among(changed_settings, table.fixed) if name not in outdated else ():
             if table.is_learned:

@@ -51,6 +51,8 @@ class Table:
     """Settings that a run may not change unless it rebuilds this."""
     refers_to: tuple[str, ...] = ()
     """The tables whose keys it holds. They are published first, so a dashboard never meets an unknown key."""
+    users_cells: Mapping[str, str] = field(default_factory=dict)
+    """The columns that users may write to, each with the SQL condition under which they have."""
 
     @property
     def reads(self) -> set[str]:

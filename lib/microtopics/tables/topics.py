@@ -14,6 +14,8 @@ from microtopics.model.topic_model import TopicModel
 from microtopics.report.names import automatic_names
 from microtopics.tables.table import Context, Revision, Table
 
+_IS_NAMED = "NOT (name <=> automatic_name)"
+
 
 class Description(NamedTuple):
     model: TopicModel
@@ -51,14 +53,14 @@ def _describe(
 def _build_topics(
     context: Context, description: Description, new_names: Mapping[int, str | None], stored_topics: DataFrame | None
 ) -> DataFrame:
-    stored = [] if stored_topics is None else stored_topics.collect()
-    names = {row.topic: row.name for row in stored if row.name != row.automatic_name} | dict(new_names)
+    named = [] if stored_topics is None else stored_topics.where(_IS_NAMED).collect()
+    names = {row.topic: row.name for row in named} | dict(new_names)
     rows = topic_rows(description.model, description.terms, description.census.sizes, names)
-    return context.spark.createDataFrame(rows).coalesce(1)
+    return schemas.from_arrow(context.spark, rows).coalesce(1)
 
 
 def _build_topic_terms(context: Context, description: Description) -> DataFrame:
-    return context.spark.createDataFrame(description.terms).coalesce(1)
+    return schemas.from_arrow(context.spark, description.terms).coalesce(1)
 
 
 def _build_topic_days(description: Description) -> DataFrame:
@@ -88,7 +90,15 @@ def topic_rows(
 
 
 DESCRIPTION = Table("description", settings=("text",), build=_describe, stage="describe", activity="Describing topics")
-TOPICS = Table("topics", schemas.TOPICS, ("topic",), build=_build_topics, stage="describe", is_exact=False)
+TOPICS = Table(
+    "topics",
+    schemas.TOPICS,
+    ("topic",),
+    build=_build_topics,
+    stage="describe",
+    is_exact=False,
+    users_cells={"name": _IS_NAMED},
+)
 TOPIC_TERMS = Table(
     "topic_terms",
     schemas.TOPIC_TERMS,

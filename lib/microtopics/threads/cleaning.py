@@ -56,7 +56,7 @@ def clean_threads(
 
 
 def _with_embeddings(trial: pa.Table, corpus: DataFrame, embed: Embed | None) -> pa.Table:
-    posts = corpus.join(F.broadcast(corpus.sparkSession.createDataFrame(trial.select(["id"]))), "id", "left_semi")
+    posts = corpus.join(F.broadcast(schemas.from_arrow(corpus.sparkSession, trial.select(["id"]))), "id", "left_semi")
     if embed and "embedding" not in posts.columns:
         posts = embed(posts)
     found = posts.select("id", "embedding").toArrow()
