@@ -21,6 +21,7 @@ setup: $(VENV)/.dev
 benchmark: benchmark-setup
 	$(if $(DATA),,$(error Name the folder of the data sets: make benchmark DATA=FOLDER))
 	$(BIN)/python tests/benchmarks/whole_run.py $(DATA)
+	$(BIN)/python tests/benchmarks/engines.py $(DATA)/labelled/crisis26.parquet:26 $(DATA)/labelled/stories137.parquet:137 $(DATA)/congress:100
 	$(BIN)/python tests/benchmarks/training.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/features.py $(DATA)
 	$(BIN)/python tests/benchmarks/formats.py $(DATA)

@@ -13,28 +13,25 @@ import pyarrow.parquet as pq
 from measuring import MICROTOPICS, ROOT, SPARK_SUBMIT, first, measure, row, stage_seconds
 
 PEER = [sys.executable, Path(__file__).with_name("peer_pipelines.py")]
-API = "import sys, microtopics as mt; mt.Store(mt.get_spark(), sys.argv[2]).run(sys.argv[1])"
+API = "import sys, microtopics as mt; mt.Store(None, sys.argv[2]).run(sys.argv[1])"
 
 
 def small(data, work):
     posts = first(1000, data / "labelled" / "pheme5.parquet", work)
-    measure(*MICROTOPICS, "demo", "--out", work / "warm")  # jars and kernels are fetched and compiled once per install
+    measure(*MICROTOPICS, "demo", "--out", work / "warm")  # once per install, kernels are compiled
+    measure(*PEER, "bare", work / "jars")  # and jars are fetched
     bare = measure(*PEER, "bare", work / "bare").seconds
     row("Spark's start and one Delta write", bare, "")
     ways = {
         "the command": [*MICROTOPICS, "run", posts, "--out", work / "small"],
+        "the command, on Spark": [*MICROTOPICS, "run", posts, "--out", work / "on spark", "--engine", "spark"],
         "spark-submit": [*SPARK_SUBMIT, ROOT / "jobs" / "run.py", posts, "--out", work / "submitted"],
         "the API": [sys.executable, "-c", API, posts, work / "api"],
     }
     for name, command in ways.items():
         seconds = measure(*command).seconds
-        row(f"1,000 posts, by {name}", seconds, f"{seconds / bare:.1f} times that")
+        row(f"1,000 posts, by {name}", seconds, f"{seconds / bare:.2f} times that")
     row("stages", stage_seconds(work / "small"))
-    log = {"enabled": "true", "dir": work, "compress": "false", "rolling.enabled": "false"}
-    logged = [f"--set=spark.eventLog.{key}={value}" for key, value in log.items()]
-    measure(*MICROTOPICS, "run", posts, "--out", work / "counted", *logged)
-    row("Spark jobs", next(work.glob("local-*")).read_text().count('"SparkListenerJobStart"'))
-    row("commits", len(list(work.glob("counted/tables/*/_delta_log/*.json"))))
     row("--help", measure(*MICROTOPICS, "--help").seconds)
     row("topics", measure(*MICROTOPICS, "topics", "--out", work / "small").seconds)
 
