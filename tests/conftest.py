@@ -20,6 +20,11 @@ def start_spark(tmp_path_factory):
     options = {
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
         "spark.sql.session.timeZone": "UTC",
+        # For so little data, optimising each query and compiling the JVM's hot code take longer than they save.
+        "spark.sql.adaptive.enabled": "false",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:ReservedCodeCacheSize=320m",
     }
     return lambda: mt.get_spark(options)
 

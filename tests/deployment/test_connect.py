@@ -15,6 +15,7 @@ get_spark({
     "spark.connect.grpc.binding.address": "127.0.0.1",
     "spark.connect.grpc.binding.port": sys.argv[1],
     "spark.sql.session.timeZone": "America/Los_Angeles",
+    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:ReservedCodeCacheSize=320m",
 })
 print(flush=True)
 sys.stdin.read()

@@ -20,6 +20,7 @@ def joined(column: str) -> str:
 
 
 _OWN_COLUMNS = (
+    "xxhash64(id) AS place",
     "author",
     "day",
     joined("terms"),
@@ -37,7 +38,10 @@ def own_columns(space: Space | None) -> tuple[str, ...]:
 
 
 def received(posts: pa.Table, space: Space | None) -> pa.Table:
-    """The posts with their terms as lists again, and with their `meaning`."""
+    """The posts in a fixed order within each `document`, with their terms as lists again, and with their `meaning`."""
+    # Sums of floats depend on their order, and the last bit of a document's counts decides its hash.
+    if posts["document"].null_count < len(posts):
+        posts = posts.sort_by([("document", "ascending"), ("place", "ascending")])
     for name in {"terms", "page_terms", "hashtag_terms"}.intersection(posts.column_names):
         posts = posts.drop_columns(name).append_column(name, pc.split_pattern(posts[name], _SEPARATOR))
     if space is None:

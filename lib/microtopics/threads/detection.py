@@ -54,9 +54,10 @@ class Threads(NamedTuple):
 
         def assign(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             opened = bare._replace(table=parcel.open())
-            for posts in whole_groups(batches, "document", POSTS_PER_BLOCK):
+            for table in whole_groups(batches, "document", POSTS_PER_BLOCK):
+                posts = received(table, space)
                 kept, owners = flags(posts, "kept"), groups(posts["document"])
-                each = features(received(posts, space), READING, kept, kept)
+                each = features(posts, READING, kept, kept)
                 clusters = opened.place(merge_posts(each, owners, flags(posts, "is_reply"), READING))
                 columns = [posts["document"].unique(), topic_of[clusters], np.bincount(owners)]
                 yield pa.record_batch(columns, ["thread_id", "topic", "posts"])
