@@ -31,8 +31,8 @@ def struct(*bases: StructType, **columns: DataType) -> StructType:
     return StructType(inherited + [StructField(name, kind) for name, kind in columns.items()])
 
 
-def conform(frame: DataFrame, schema: StructType) -> DataFrame:
-    """Exactly the schema's columns, in its order and types. A column that the frame lacks is null."""
+def conform(frame: DataFrame, schema: StructType, *more: str) -> DataFrame:
+    """The schema's columns, in its order and types, and then `more`. A column that the frame lacks is null."""
     present = set(frame.columns)
     # One round trip to the JVM, where Column objects take several each.
     return frame.selectExpr(
@@ -40,7 +40,8 @@ def conform(frame: DataFrame, schema: StructType) -> DataFrame:
             f"CAST({field.name if field.name in present else 'NULL'} AS {field.dataType.simpleString()}) "
             f"AS {field.name}"
             for field in schema.fields
-        )
+        ),
+        *more,
     )
 
 

@@ -15,7 +15,7 @@ from microtopics import schemas
 from microtopics.engine.frames import hold_in_memory
 from microtopics.engine.spark import get_spark
 from microtopics.enrichment.entities.checks import check_ner_session
-from microtopics.enrichment.entities.finder import find_entities, match_entities, passage_rows
+from microtopics.enrichment.entities.finder import find_entities, passage_rows
 from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.progress import silent
 
@@ -75,7 +75,8 @@ def congress(spark, folder, settings):
             f"{unit} seconds: {ours:,.0f} with the sample; the model tags {few / theirs:.1f} passages a second, "
             f"so {whole:,.0f} for all {many:,}: {whole / ours:.0f} times as many"
         )
-    matched = match_entities(held_out, found.names, settings).collect()
+    no_pages, no_model = schemas.empty(spark, schemas.PAGES), settings.model_copy(update={"model": None})
+    matched = find_entities(held_out, no_pages, no_model, hold_in_memory, found.names).post_entities.collect()
     print(f"{HELD_OUT:,} held-out posts, against the model: {scores(matched, everything.post_entities.collect())}")
 
 

@@ -32,6 +32,7 @@ def build(spark, folder):
     built.name_topics({terms.first().topic: "Baking"})
     for needless in [*Path(folder, "store").rglob(".*.crc"), Path(built.lake.report_file)]:
         needless.unlink()
+    shutil.rmtree(built.lake.journal)
     return shutil.make_archive(str(Path(folder, "store")), "zip", Path(folder, "store"))
 
 
@@ -131,6 +132,17 @@ def test_an_upgrade_takes_in_what_a_killed_run_of_format_1_had_published(spark, 
     ).save(f"{folder}/tables/posts")
     mt.Store(spark, folder).refresh()
     assert len(rows(folder, "post_topics")) == len(rows(folder, "posts")) == POSTS + 1
+
+
+def test_a_redaction_after_a_killed_upgrade_stays(spark, unpack):
+    folder = unpack(1)
+    with killed_after(0):
+        mt.Store(spark, folder).refresh()
+    post = rows(folder, "posts")[0]["id"]
+    spark.sql(f"UPDATE delta.`{folder}/tables/posts` SET text = 'redacted' WHERE id = '{post}'").collect()
+    mt.Store(spark, folder).prune()
+    assert [row["terms"] for row in rows(folder, "posts") if row["id"] == post] == [["redact"]]
+    assert len(rows(folder, "posts")) == POSTS
 
 
 def test_an_upgrade_restores_the_acronyms_that_format_1_cut(spark, unpack):

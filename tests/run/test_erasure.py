@@ -106,3 +106,19 @@ def test_a_reloaded_source_stops_the_refresh_and_keeps_ids_and_names_even_if_all
     same = sum(old["topic"] == new["topic"] for old, new in zip(labels, rows(folder, "post_topics"), strict=True))
     assert same > 0.97 * len(labels)
     assert [row["name"] == "Mine" for row in rows(folder, "topics")] == [topic == 3 for topic in range(8)]
+
+
+def test_an_erased_posts_link_card_gives_way_to_another_posts(spark, tmp_path):
+    def post(key, description):
+        card = {"uri": "https://news.example/a", "title": "flood", "description": description}
+        record = {"$type": "app.bsky.feed.post", "text": f"river {key}", "createdAt": "2025-03-09T00:00:00Z"}
+        record["embed"] = {"$type": "app.bsky.embed.external", "external": card}
+        commit = {"operation": "create", "collection": "app.bsky.feed.post", "rkey": key, "record": record}
+        return {"did": "did:plc:x", "time_us": 1741478400000000, "kind": "commit", "commit": commit}
+
+    store = mt.Store(spark, tmp_path / "store", topics=1, encoder="none")
+    store.run(write_posts(tmp_path / "posts.jsonl", [post("one", "zzyzx road closed"), post("two", "road")]))
+    store.forget("at://did:plc:x/app.bsky.feed.post/one")
+    store.prune()
+    assert holders(tmp_path / "store", "zzyzx") == []
+    assert [row["text"] for row in rows(tmp_path / "store", "pages")] == ["road"]

@@ -171,3 +171,77 @@ def test_a_lease_outlives_a_failed_renewal(tmp_path, monkeypatch):
         while len(calls) < 4 and held._renewer.is_alive():
             time.sleep(0.01)
     assert len(calls) >= 4
+
+
+@pytest.fixture
+def tiny(spark, tmp_path):
+    """A store of a CSV file without times, and a function that makes the file grow."""
+    file, texts = tmp_path / "posts.csv", ["river flood rain", "flood rain boats", "goal match fans", "match fans cup"]
+    file.write_text("id,text,parent_id\n" + "".join(f"{n},{text},{n - 1}\n" for n, text in enumerate(texts * 3, 1)))
+    file.write_text(file.read_text().replace("rain,0\n", "rain,\n").replace("fans,2\n", "fans,\n"))
+    store = mt.Store(spark, tmp_path / "store", topics=2, encoder="none")
+    store.run(file)
+    return store, tmp_path / "store", lambda: file.write_text(file.read_text() + "99,river boats,\n")
+
+
+def assert_whole_without(folder, *gone):
+    ids = sorted(row["id"] for row in rows(folder, "posts"))
+    assert sorted(row["id"] for row in rows(folder, "post_topics")) == ids
+    assert set(ids) == {str(number) for number in [*range(1, 13), 99]} - set(gone)
+
+
+def test_a_delete_just_as_a_run_starts_stays(spark, tiny):
+    _, folder, grow = tiny
+    waiting = ["DELETE FROM @posts$ WHERE id = '5'"]
+    grow()
+    mt.Store(spark, folder, progress=lambda *_: waiting and sql(spark, folder, waiting.pop())).refresh()
+    assert_whole_without(folder, "5")
+
+
+def test_a_post_that_was_deleted_with_its_label_does_not_return(spark, tiny):
+    store, folder, grow = tiny
+    for name in ("posts", "post_topics"):
+        sql(spark, folder, f"DELETE FROM @{name}$ WHERE id = '5'")
+    store.prune()
+    grow()
+    store.refresh()
+    assert_whole_without(folder, "5")
+
+
+def test_a_redacted_text_stays_when_its_file_is_read_again(spark, tiny):
+    store, folder, grow = tiny
+    sql(spark, folder, "UPDATE @posts$ SET text = 'redacted' WHERE id = '3'")
+    grow()
+    store.refresh()
+    assert_whole_without(folder)
+    assert [row["terms"] for row in rows(folder, "posts") if row["id"] == "3"] == [["redact"]]
+
+
+def test_dropped_tables_are_made_again(tiny):
+    store, folder, _ = tiny
+    dropped = {name: rows(folder, name) for name in ("words", "thread_posts", "post_topics", "topics", "deletions")}
+    for name in dropped:
+        shutil.rmtree(folder / "tables" / name)
+    store.refresh()
+    assert {name: rows(folder, name) for name in dropped} == dropped
+    shutil.rmtree(folder / "tables" / "posts")
+    with pytest.raises(mt.UserError, match=r"posts of .* is gone"):
+        store.refresh()
+
+
+def test_a_journal_that_a_power_cut_emptied_blocks_nothing(tiny):
+    store, folder, grow = tiny
+    grow()
+    with killed_after(1):
+        store.refresh()
+    (folder / "_journal" / "run.json").write_text("")
+    store.refresh()
+    assert_whole_without(folder)
+
+
+def test_an_emptied_store_that_lost_its_model_learns_a_new_one(tiny, tmp_path):
+    store, folder, _ = tiny
+    store.forget(range(1, 13))
+    shutil.rmtree(folder / "models")
+    store.refresh(write_posts(tmp_path / "new.jsonl", [*NEW, {"id": "other", "text": "rocket orbit moon"}]))
+    assert None not in [row["topic"] for row in rows(folder, "post_topics")]

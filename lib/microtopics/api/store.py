@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,19 +12,19 @@ from pyspark.sql import functions as F
 
 from microtopics import files, schemas
 from microtopics.api.estimator import MfTMModel
-from microtopics.config import Config, ConfigSource, load_config
+from microtopics.config import ConfigSource, load_config
 from microtopics.description.report import gather_report
 from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in, hold_in_memory
 from microtopics.enrichment.entities.checks import check_ner_session
-from microtopics.errors import UserError
+from microtopics.errors import DamagedModel, UserError
 from microtopics.progress import Progress, silent
 from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
 from microtopics.run.inputs import Input
 from microtopics.run.outside import infer
 from microtopics.run.plan import Plan, Request
-from microtopics.run.refresh import refresh
+from microtopics.run.refresh import Overtaken, refresh
 from microtopics.store.lake import Lake
 from microtopics.store.lease import Lease
 from microtopics.store.maintenance import prune, writing
@@ -33,6 +34,7 @@ from microtopics.tables.graph import TRAINING, check_stage
 from microtopics.tables.table import Context
 
 _FOLLOW = Request("follow outside changes")
+_ATTEMPTS = 5  # each is one more outside commit in the moment between planning a run and starting it
 
 
 class Inferred(NamedTuple):
@@ -132,13 +134,16 @@ class Store:
         self.last_run()
         with writing(self.lake) as (lease, previous):
             assert previous is not None
-            if outside := self.lake.changed_outside(previous):  # Posts deleted with SQL leave the other tables first.
-                previous = self._carry_out(Plan(_FOLLOW, Config(), previous, outside), lease) or previous
-            prune(self.lake, previous, self._progress)
+            followed = None
+            if self.lake.changed_outside(previous):  # Posts deleted with SQL leave the other tables first.
+                followed, _ = self._with_outside_changes(Plan(_FOLLOW, self._asked, previous), previous, lease)
+            prune(self.lake, followed or previous, self._progress)
 
     def report(self) -> str:
         """Write the report again, and give its path."""
-        files.write_bytes(self.lake.report_file, render_report(self.report_data()).encode())
+        self.last_run()
+        with Lease(self.lake.locks):  # or it could put back what a run is erasing
+            files.write_bytes(self.lake.report_file, render_report(self.report_data()).encode())
         return self.lake.report_file
 
     def report_data(self) -> ReportData:
@@ -184,21 +189,38 @@ class Store:
     def _update(self, request: Request) -> Run | None:
         # Planned before anything is written, so that a mistake leaves no trace.
         seen = self.lake.last_run() if request.inputs else self.last_run()
+        if seen and request.command == "refresh" and not seen.counts["stored_posts"] and not self._has_model(seen):
+            request = request._replace(stages=TRAINING)  # `train` alone would have no post to learn from
         plan = Plan(request, self._asked, seen)
         with writing(self.lake) as (lease, previous):
-            followed, outside = None, self.lake.changed_outside(previous) if previous else {}
-            if outside or previous != seen:
-                plan = Plan(request, self._asked, previous, outside)
-            if plan.follows_outside_changes and plan.has_records:  # They are a batch of their own, and come first.
-                self._start(plan)
-                followed = self._carry_out(Plan(_FOLLOW, Config(), previous, outside), lease)
-                plan = Plan(request, self._asked, followed)
-            finished = self._carry_out(plan, lease) or followed
+            finished, plan = self._with_outside_changes(plan, previous, lease)
         recorded = list(plan.inputs.state["inputs"])
         if finished is None and request.inputs == () and recorded and set(recorded) <= set(plan.inputs.missing):
             gone = ", ".join(recorded)
             raise UserError(f"Every recorded input is gone: {gone}. The store is unchanged. Name an input to read.")
         return finished
+
+    def _has_model(self, run: Run) -> bool:
+        with suppress(DamagedModel):
+            return bool(self.lake.model(run))
+        return False
+
+    def _with_outside_changes(self, plan: Plan, previous: Run | None, lease: Lease) -> tuple[Run | None, Plan]:
+        """Carry the plan out. Others' changes to the posts are a batch of their own, which comes first."""
+        finished, request = None, plan.request
+        for _ in range(_ATTEMPTS):
+            outside = self.lake.changed_outside(previous) if previous else {}
+            if outside or previous != plan.previous:
+                plan = Plan(request, self._asked, previous, outside)
+            try:
+                if not (plan.follows_outside_changes and plan.has_records):
+                    return self._carry_out(plan, lease) or finished, plan
+                self._start(plan)
+                encoder = load_config(None, self._asked.model.model_dump(include={"encoder"}, exclude_unset=True))
+                finished = previous = self._carry_out(Plan(_FOLLOW, encoder, previous, outside), lease)
+            except Overtaken:
+                continue
+        raise UserError("The table posts keeps changing while this run starts. Run it again when that has ended.")
 
     def _carry_out(self, plan: Plan, lease: Lease) -> Run | None:
         if not (plan.has_records or plan.is_asked_for):

@@ -143,8 +143,9 @@ def _is_same_post(timezone: str) -> str:
     has_clock = f"pmod(unix_seconds(from_utc_timestamp(created_at, '{timezone}')), 86400) != 0"
     same_moment = f"coalesce(created_at = winner.created_at AND {has_clock}, false)"
     dated_edit = "NOT edited_at <=> winner.edited_at AND created_at <=> winner.created_at"
+    same_row = "digest = winner.digest"  # A user may have redacted the stored post since it was read.
     both_edits = "is_edit AND winner.is_edit AND source != winner.source"
     return (
-        f"(coalesce(global_id AND winner.global_id OR {both_edits}, false) OR {same_text} AND {same_moment} "
-        f"OR {same_author} AND ({same_text} OR {same_moment} OR {dated_edit}))"
+        f"(coalesce(global_id AND winner.global_id OR {both_edits} OR {same_row}, false) "
+        f"OR {same_text} AND {same_moment} OR {same_author} AND ({same_text} OR {same_moment} OR {dated_edit}))"
     )

@@ -12,22 +12,29 @@ from microtopics.errors import UserError
 from microtopics.ingest.reader import erasure_records
 from microtopics.run.execution import Stored
 from microtopics.tables.batch import Batch, read_batch
+from microtopics.tables.graph import SCHEMAS
 from microtopics.tables.table import Context
 
 _DERIVED = ("terms", "hashtags", "urls", "day", "fingerprint")
 
 
-def outside_batch(context: Context, stored: Stored) -> Batch:
-    """Old versions may be gone, so this compares the table with the labels, and each post with its own analysis."""
-    posts, labels, config = stored("posts"), stored("post_topics"), context.config
+def outside_batch(context: Context, stored: Stored, earlier_ids: DataFrame | None) -> Batch:
+    """Old versions may be gone, so this compares the table with the labels, and each post with its own analysis.
+
+    `earlier_ids` are those of the posts that the last run left, for when labels have been deleted too.
+    """
+    posts, config = stored("posts"), context.config
+    labels, topics = (
+        schemas.empty(context.spark, SCHEMAS[name]) if stored(name) is None else stored(name)
+        for name in ("post_topics", "topics")
+    )
     _check_ids(posts)
-    deleted = context.hold(labels.select("id").subtract(posts.select("id")))
+    had = labels.select("id") if earlier_ids is None else labels.select("id").union(earlier_ids)
+    deleted = context.hold(had.subtract(posts.select("id")))
     records = erasure_records(context.spark, deleted, [])
     batch = read_batch(context, records, posts, stored("deletions"), stored("holders"))
     analysed = analyse_posts(posts.join(batch.removed, "id", "left_anti"), config.text, config.input.timezone)
-    known = labels.join(stored("topics").select("topic"), "topic", "left_semi").unionByName(
-        labels.where("topic IS NULL")
-    )
+    known = labels.join(topics.select("topic"), "topic", "left_semi").unionByName(labels.where("topic IS NULL"))
     as_labelled = posts.join(known, "id", "left_semi").select("id", _hash().alias("hash"))
     new = context.hold(analysed.withColumn("hash", _hash()).join(as_labelled, ["id", "hash"], "left_anti").drop("hash"))
     stale = deleted.union(new.select("id")).union(batch.removed.select("id"))

@@ -11,7 +11,7 @@ from microtopics.model.vocabulary import check_size
 from microtopics.run.inputs import Input, Inputs
 from microtopics.store.migrations import outdated_stages
 from microtopics.store.runs import Run
-from microtopics.tables.graph import EVERYTHING, scope_of
+from microtopics.tables.graph import EVERYTHING, SCHEMAS, scope_of
 
 _BYTES_PER_POST = 70  # of a typical tweet in a Parquet file
 _FEW_BYTES = 4_000_000  # some 50,000 posts, whose terms training counts within seconds
@@ -78,7 +78,8 @@ class Plan:
     @property
     def is_asked_for(self) -> bool:
         """Whether there is work even if no input has changed."""
-        return bool(self.scope.due or self._changed_settings)
+        lacks_tables = self.previous is not None and SCHEMAS.keys() - self.previous.versions.keys()
+        return bool(self.scope.due or self._changed_settings or lacks_tables)
 
 
 def stored_size(run: Run) -> int:

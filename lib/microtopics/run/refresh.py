@@ -6,6 +6,9 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame
+
 from microtopics.description.report import gather_report
 from microtopics.engine.choice import engine_name
 from microtopics.engine.frames import hold_in
@@ -35,6 +38,10 @@ _STORE_COUNTS = ("stored_posts", "unassigned", "misfits", "topics")
 _MOST_REMOVED_SHARE, _FEWEST_TO_STOP_FOR = 0.2, 10
 
 
+class Overtaken(Exception):
+    """Someone has changed `posts` since the run was planned."""
+
+
 def refresh(plan: Plan, lake: Lake, lease: Lease, progress: Progress) -> Run | None:
     """Gives None, and changes nothing, if it turns out that nothing is new."""
     previous, stopwatch = plan.previous, Stopwatch(progress)
@@ -42,7 +49,7 @@ def refresh(plan: Plan, lake: Lake, lease: Lease, progress: Progress) -> Run | N
     context = Context(lake.tables.spark, plan.config, partial(hold_in, lake.scratch), lake.scratch, number)
     stored, upgraded = _stored(plan, context, lake, previous) if previous else (nothing_stored, [])
     with stopwatch.stage("read", "Reading posts"):
-        given = _read(plan, context, stored)
+        given = _read(plan, context, stored, lake)
     if given is None:
         return None
     _check_removal(plan, given["batch"])
@@ -69,7 +76,22 @@ def _stored(plan: Plan, context: Context, lake: Lake, previous: Run) -> tuple[St
             raise
 
     stored("model")  # a damaged one is named before any post is read
+    stored("posts")  # The frame stays at this version, so the check below covers all that the run will read of it.
+    planned = plan.outside.get("posts", previous.versions["posts"])
+    if lake.tables.changed_outside("posts", planned, lake.tables.version("posts"), previous.run):
+        raise Overtaken
     return stored, list(upgraded)
+
+
+def _earlier_ids(plan: Plan, context: Context, stored: Stored, lake: Lake) -> DataFrame | None:
+    """Where labels were deleted along with their posts, only the old version of `posts` still knows those."""
+    if plan.previous is None or "post_topics" not in plan.outside:
+        return None
+    try:
+        ids = context.hold(lake.tables.read("posts", plan.previous.versions["posts"]).select("id"))
+    except PySparkException:  # It is too old, or was vacuumed.
+        return None
+    return ids if stored("deletions") is None else ids.join(stored("deletions"), "id", "left_anti")
 
 
 def _check_removal(plan: Plan, batch: Batch) -> None:
@@ -85,7 +107,7 @@ def _check_removal(plan: Plan, batch: Batch) -> None:
         )
 
 
-def _read(plan: Plan, context: Context, stored: Stored) -> dict[str, Any] | None:
+def _read(plan: Plan, context: Context, stored: Stored, lake: Lake) -> dict[str, Any] | None:
     """The inputs of the graph, or None if there is nothing to do."""
     records, pages = plan.inputs.records(context.spark), plan.inputs.pages(context.spark, context.hold)
     if plan.request.erased_ids or plan.request.erased_authors:
@@ -94,7 +116,7 @@ def _read(plan: Plan, context: Context, stored: Stored) -> dict[str, Any] | None
     if records is None and pages is None and not plan.is_asked_for:
         return None
     if plan.follows_outside_changes:
-        batch = outside_batch(context, stored)
+        batch = outside_batch(context, stored, _earlier_ids(plan, context, stored, lake))
     else:
         batch = read_batch(context, records, stored("posts"), stored("deletions"), stored("holders"))
     kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())

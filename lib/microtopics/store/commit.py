@@ -35,11 +35,11 @@ def publish(lake: Lake, run: Run, changes: Mapping[str, Change], page: str | Non
         read = run.versions.get(name)
         if change := changes.get(name):
             if read is not None:
-                change = _respecting_others(tables, GRAPH[name], change, read)
+                change = _respecting_others(tables, GRAPH[name], change, read, run.run)
             _commit(tables, name, change, run.mark)
         latest = tables.version(name)
         # The next run looks for others' commits after the recorded version, so it must not skip one made meanwhile.
-        return read if read is not None and tables.changed_outside(name, read, latest) else latest
+        return read if read is not None and tables.changed_outside(name, read, latest, run.run) else latest
 
     versions: dict[str, int] = {}
     for wave in WAVES:
@@ -61,19 +61,29 @@ def _commit(tables: Tables, name: str, change: Change, mark: str) -> None:
         tables.write(name, change.rows, "overwrite" if change.whole and tables.exists(name) else "append", mark)
 
 
-def _respecting_others(tables: Tables, table: Table, change: Change, read: int) -> Change:
+def _respecting_others(tables: Tables, table: Table, change: Change, read: int, run: int) -> Change:
     """The change, with what users have added to the table, and what they did to it after version `read`."""
     added = [column for column in tables.columns(table.name) if column not in change.rows.columns]
-    is_overtaken = tables.changed_outside(table.name, read, tables.version(table.name))
+    is_overtaken = tables.changed_outside(table.name, read, tables.version(table.name), run)
     if not table.key or not (added or is_overtaken):
         return change
     rows, current = change.rows, tables.read(table.name)
     if is_overtaken and table.name == "posts" and change.stale is not None:
-        # A post that was deleted meanwhile must not come back as its own new version.
-        rows = rows.join(change.stale.join(current, "id", "left_anti"), "id", "left_anti")
+        rows = _posts_as_users_left_them(rows, change.stale, schemas.conform(current, schemas.POSTS), change.whole)
     cells = {column: F.col(quoted(column)) for column in added}
     cells |= {column: F.when(F.expr(test), F.col(column)) for column, test in table.users_cells.items() if is_overtaken}
     return replace(change, rows=_with_cells(rows, current, table.key, cells))
+
+
+def _posts_as_users_left_them(rows: DataFrame, stale: DataFrame, current: DataFrame, whole: bool) -> DataFrame:
+    """Every stale id was stored, so one that is missing was deleted, and must not come back as its own new version.
+
+    A post that the run only restates keeps its current cells. The next run reads its words again.
+    """
+    restated = current.drop("thread_id").join(rows.select("id", "digest", "thread_id"), ["id", "digest"], "inner")
+    settled = stale.join(current, "id", "left_anti").union(restated.select("id"))
+    rows = rows.join(settled, "id", "left_anti").unionByName(restated)
+    return rows.unionByName(current.join(stale.union(rows.select("id")), "id", "left_anti")) if whole else rows
 
 
 def _with_cells(rows: DataFrame, current: DataFrame, key: tuple[str, ...], cells: Mapping[str, Column]) -> DataFrame:

@@ -91,9 +91,9 @@ class Tables:
             return self.spark.catalog.tableExists(self._sql_name(name))
         return any(file.endswith(".json") for file in files.names_in(f"{self._path(name)}/_delta_log"))
 
-    def read(self, name: str) -> "DataFrame":
-        """The latest version, even if the frame is computed after a later commit."""
-        reader = self.spark.read.option("versionAsOf", self.version(name))
+    def read(self, name: str, version: int | None = None) -> "DataFrame":
+        """By default the latest version, even if the frame is computed after a later commit."""
+        reader = self.spark.read.option("versionAsOf", self.version(name) if version is None else version)
         if self.in_catalog:
             return reader.table(self._sql_name(name))
         return reader.format("delta").load(self._address(name))
@@ -129,14 +129,16 @@ class Tables:
             return self._local(name).version()
         return int(self._history(name, 1)[0]["version"])
 
-    def changed_outside(self, name: str, since: int, until: int) -> bool:
-        """Whether anyone but a run may have changed rows between these versions."""
+    def changed_outside(self, name: str, since: int, until: int, run: int) -> bool:
+        """Whether anyone but the runs up to number `run` may have changed rows between these versions."""
         commits = self._commits(name, since, until)
         is_known = len(commits) == until - since  # the log forgets, and a table may have been made anew
-        return not is_known or any(not (_mark(commit) or _UPKEEP.fullmatch(commit["operation"])) for commit in commits)
+        return not is_known or not all(
+            0 < _run_of(each) <= run or _UPKEEP.fullmatch(each["operation"]) for each in commits
+        )
 
-    def has_commit(self, name: str, since: int, mark: str) -> bool:
-        return self.exists(name) and mark in map(_mark, self._commits(name, since, self.version(name)))
+    def has_commit(self, name: str, since: int, run: int) -> bool:
+        return self.exists(name) and run in map(_run_of, self._commits(name, since, self.version(name)))
 
     def write(self, name: str, rows: "DataFrame", mode: str, mark: str) -> None:
         from microtopics.engine import delta
@@ -233,9 +235,10 @@ def source_version(spark: "SparkSession", name: str) -> str | None:
     return f"{commit.version} {commit.timestamp.timestamp()}"
 
 
-def _mark(commit: dict[str, Any]) -> str | None:
-    found = re.search(rf"{MARK}\d+", f"{commit.get('userMetadata')} {commit.get('operationParameters')}")
-    return found[0] if found else None
+def _run_of(commit: dict[str, Any]) -> int:
+    """The number in the commit's mark, or 0."""
+    found = re.search(rf"{MARK}(\d+)", f"{commit.get('userMetadata')} {commit.get('operationParameters')}")
+    return int(found[1]) if found else 0
 
 
 def quoted(identifier: str) -> str:

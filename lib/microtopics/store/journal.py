@@ -49,7 +49,7 @@ def clear_journal(folder: str) -> None:
 def read_journal(folder: str) -> Run | None:
     try:
         fields = json.loads(files.read_bytes(f"{folder}/run.json"))
-    except FileNotFoundError:
+    except (FileNotFoundError, ValueError):  # After a power cut it may be empty, and its commits count as others'.
         return None
     return Run(**fields | {"finished_at": datetime.fromisoformat(fields["finished_at"])})
 

@@ -43,6 +43,10 @@ class Lake:
         return f"{self.folder}/_scratch"
 
     @property
+    def locks(self) -> str:
+        return f"{self.folder}/_locks"
+
+    @property
     def journal(self) -> str:
         return f"{self.folder}/_journal"
 
@@ -70,7 +74,7 @@ class Lake:
         return run
 
     def awaits_commit(self, name: str, run: Run) -> bool:
-        return name in (run.pending or ()) and not self.tables.has_commit(name, run.versions.get(name, -1), run.mark)
+        return name in (run.pending or ()) and not self.tables.has_commit(name, run.versions.get(name, -1), run.run)
 
     def changed_outside(self, run: Run) -> dict[str, int]:
         """The tables whose rows someone else has changed since this run, with their latest versions."""
@@ -78,7 +82,7 @@ class Lake:
 
         def changed(name: str) -> int | None:
             latest = self.tables.version(name)
-            return latest if self.tables.changed_outside(name, run.versions[name], latest) else None
+            return latest if self.tables.changed_outside(name, run.versions[name], latest, run.run) else None
 
         found = zip(run.versions, at_once(partial(changed, name) for name in run.versions), strict=True)
         outside = {name: latest for name, latest in found if latest is not None}

@@ -65,7 +65,7 @@ class Lease:
     def _keep_renewing(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
             # A file system may fail for a moment, and the lease lapses only after several renewals in a row.
-            with suppress(OSError):
+            with suppress(Exception):
                 if not self.is_held():
                     return
                 self._announce()

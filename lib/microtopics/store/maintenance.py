@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from microtopics import files
@@ -23,7 +24,7 @@ def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
     """The right to write, and the last finished run. One that was killed while it published is completed first."""
     with _naming_a_full_disk(lake):
         lake.claim([*SCHEMAS, "runs"])
-        with Lease(f"{lake.folder}/_locks") as lease:
+        with Lease(lake.locks) as lease:
             files.remove(lake.scratch)
             previous = lake.last_run()
             if previous and previous.pending is not None:
@@ -32,13 +33,21 @@ def writing(lake: Lake) -> Iterator[tuple[Lease, Run | None]]:
             for folder in (lake.folder, f"{lake.folder}/models"):
                 files.remove_drafts(folder)
             try:
-                yield lease, previous
+                yield lease, previous and _without_dropped_tables(lake, previous)
             except Exception:
                 lease.check()  # the run that took over has removed this one's scratch files
                 raise
             finally:
                 if lease.is_held():
                     files.remove(lake.scratch)
+
+
+def _without_dropped_tables(lake: Lake, run: Run) -> Run:
+    """The next run then makes them anew, as for a store of an older format."""
+    present = dict(zip(run.versions, at_once(partial(lake.tables.exists, name) for name in run.versions), strict=True))
+    if not present["posts"]:
+        raise UserError(f"The table posts of {lake.tables.location} is gone. Restore it, or build a new store.")
+    return replace(run, versions={name: version for name, version in run.versions.items() if present[name]})
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The tables of an older store, in today's shape.
 
 A table that the store lacks reads as empty, and a column as null or as its stand-in. Reading changes nothing.
-The next run writes those tables whole, as ordinary commits, so an interrupted upgrade is undone like any run.
+The next run writes those tables whole, as ordinary commits, so an interrupted upgrade is completed like any run.
 """
 
 from collections.abc import Callable, Iterable
@@ -13,6 +13,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
 from microtopics.enrichment.analysis import analyse_posts
+from microtopics.store.delta import quoted
 from microtopics.store.runs import Run
 from microtopics.tables.graph import GRAPH, SCHEMAS
 from microtopics.tables.table import Context
@@ -40,7 +41,7 @@ def outdated_stages(run: Run) -> set[str]:
 def filled_tables(run: Run) -> list[str]:
     """The tables that may have rows."""
     if run.format_version > 1:
-        return list(run.state["filled"])
+        return [name for name in run.state["filled"] if name in run.versions]
     return [name for name in run.versions if name not in _NEEDED_KINDS or _NEEDED_KINDS[name] in run.state["holds"]]
 
 
@@ -66,7 +67,8 @@ def current_frame(name: str, stored: DataFrame) -> DataFrame:
     if present[: len(SCHEMAS[name])] == SCHEMAS[name].names:  # Delta adds a new column last, wherever it belongs
         return stored
     stand_ins = [f"{old} AS {new}" for new, old in _STAND_INS.get(name, {}).items() if new not in present]
-    return schemas.conform(stored.selectExpr("*", *stand_ins), SCHEMAS[name])
+    added = [quoted(column) for column in present if column not in SCHEMAS[name].names]
+    return schemas.conform(stored.selectExpr("*", *stand_ins), SCHEMAS[name], *added)
 
 
 def current_table(name: str, stored: pa.Table) -> pa.Table:

@@ -26,23 +26,26 @@ def _update_pages(
         shares = links.groupBy("url").agg(F.count("*").alias("shares"))
         known = _best(stored, offers).drop("is_new")
         offers.append(fetch_pages(shares, known, context.config.fetch, context.hold, context.progress))
-    loses_links = stored_pages is not None and bool(batch.counts["removed"] or batch.is_outside)
-    if not offers and not loses_links:
+    lost = None
+    if stored_pages is not None and (batch.counts["removed"] or batch.is_outside):
+        cards = context.hold(card_pages(posts.rows)) if "cards" in batch.kinds else stored.limit(0)
+        lost = context.hold(_lost_pages(stored, posts.rows, cards))
+        stored = stored.join(lost, "url", "left_anti").select(*stored.columns)
+        offers.append(cards.join(lost, "url", "left_semi"))
+    if not offers:
         return None
     pages = context.hold(schemas.conform(_best(stored, offers).where("is_new"), schemas.PAGES))
     counts = pages.selectExpr("count(*) AS pages", "count_if(status != 'ok') AS failed_pages").collect()[0].asDict()
-    stale = pages.select("url")
-    if loses_links:
-        stale = context.hold(stale.union(_orphans(stored, posts.rows, "cards" in batch.kinds)))
-    return Change(pages, stale, counts=counts) if counts["pages"] or (loses_links and not stale.isEmpty()) else None
+    if lost is None or lost.isEmpty():
+        return Change(pages, pages.select("url"), counts=counts) if counts["pages"] else None
+    return Change(pages, pages.select("url").union(lost), counts=counts)
 
 
-def _orphans(pages: DataFrame, posts: DataFrame, has_cards: bool) -> DataFrame:
-    """The `url` of each page that only removed posts had brought in. Those of the user's own files stay."""
+def _lost_pages(pages: DataFrame, posts: DataFrame, cards: DataFrame) -> DataFrame:
+    """The `url` of each page or card that only removed posts had brought in. Pages of the user's own files stay."""
     fetched = pages.where("origin = 'fetch'").select("url").subtract(posts.select(F.explode("urls")))
-    if not has_cards:
-        return fetched
-    return fetched.union(pages.where("origin = 'card'").select("url").subtract(card_pages(posts).select("url")))
+    said = ("url", "title", "text")
+    return fetched.union(pages.where("origin = 'card'").select(*said).subtract(cards.select(*said)).select("url"))
 
 
 def _build_url_terms(context: Context, pages: Revision) -> DataFrame:

@@ -15,6 +15,7 @@ from microtopics.tables.meaning import Embedder
 from microtopics.tables.table import Change, Context, Revision, Table
 from microtopics.threads.cleaning import clean_threads
 from microtopics.threads.detection import Threads, meaning_weight
+from microtopics.threads.forest import link_threads
 from microtopics.threads.settings import ThreadSettings
 
 _CLEANING = ("clean", "similarity", "reply_bonus", "author_bonus", "hour_bonus", "least_relevance")
@@ -24,6 +25,8 @@ def _build_thread_posts(
     context: Context, batch: Batch, posts: Revision, meaning: Meaning, stored_thread_posts: DataFrame | None
 ) -> DataFrame | None:
     members = _all_members(batch, posts, stored_thread_posts)
+    if stored_thread_posts is None and context.run > 1:  # someone has dropped the table
+        members = posts.rows.join(link_threads(posts.rows, context.hold), "id", "left_semi")
     if members is None:
         return None
     cleaned = clean_threads(meaning.added_to(members), context.config.threads, context.hold, None, meaning.space)

@@ -8,7 +8,7 @@ from chispa import assert_df_equality
 from made_up import frame
 from microtopics import schemas
 from microtopics.engine.frames import hold_in_memory
-from microtopics.enrichment.entities.finder import find_entities, match_entities, names_in
+from microtopics.enrichment.entities.finder import find_entities, names_in
 from microtopics.enrichment.entities.jvm import second_jvm
 from microtopics.enrichment.entities.models import prepare_model
 from microtopics.enrichment.entities.settings import EntitySettings
@@ -61,7 +61,8 @@ def test_past_the_budget_a_sample_teaches_the_matcher(spark, model):
     assert "a sample of 2 passages" in found.summary
     assert_rows(found.post_entities, [(str(n), *OSLO) for n in range(7)])
     later = frame(spark, schemas.POSTS, [{"id": "new", "text": "Oslo's mayor is in Bergen"}])
-    assert_rows(match_entities(later, found.names, EntitySettings()), [("new", *OSLO), ("new", *BERGEN)])
+    matched = find_entities(later, schemas.empty(spark, schemas.PAGES), EntitySettings(), hold_in_memory, found.names)
+    assert_rows(matched.post_entities, [("new", *OSLO), ("new", *BERGEN)])
 
 
 def test_a_saved_pipeline_tags_everything_to_the_end_of_a_long_page(spark, model, jvm, tmp_path):

@@ -68,11 +68,6 @@ def find_entities(
     )
 
 
-def match_entities(posts: DataFrame, known: DataFrame | None, settings: EntitySettings) -> DataFrame:
-    """id, type and entity, by the learned names and the user's. It needs neither model nor jars."""
-    return _entities(posts.select("id", "text"), _Knowledge(_tallies(known), {}), settings)
-
-
 def _tallies(known: DataFrame | None) -> list[Tally]:
     return [] if known is None else [Tally(**row) for row in known.select(*Tally._fields).toArrow().to_pylist()]
 
