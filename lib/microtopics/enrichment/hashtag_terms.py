@@ -4,7 +4,7 @@ Work is cut into cells: a block of days, and within a busy block a bucket of has
 hashtags' posts and everyone's daily hashtag frequencies, for its days and the margins that they reach.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import date
 
 import pyarrow as pa
@@ -15,8 +15,9 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import ArrayType, StructType
 
 from microtopics import schemas
-from microtopics.engine.frames import Hold, parallelism
+from microtopics.engine.frames import Hold, side_by_side
 from microtopics.enrichment.settings import EnrichmentSettings
+from microtopics.groups import whole_groups
 
 LONGEST_REACH = 30
 BLOCK_DAYS = 256
@@ -123,9 +124,15 @@ def packed_terms(ranked: DataFrame, *keys: str) -> DataFrame:
 
 
 def _per_cell(rows: DataFrame, work: Callable[[pa.Table], pa.Table], schema: StructType) -> DataFrame:
-    # A stated partition count keeps Spark from merging the cells into one task by their small size.
-    spread = rows.repartition(parallelism(rows.sparkSession), "block", "bucket")
-    return spread.groupBy("block", "bucket").applyInArrow(work, schema)
+    """Not `applyInArrow`, for which Sail would gather every cell in memory before it begins with the first."""
+
+    def apply(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for cells in whole_groups(batches, "cell"):
+            for cell in cells["cell"].unique():
+                yield from work(cells.filter(pc.field("cell") == cell)).cast(to_arrow_schema(schema)).to_batches()
+
+    keyed = rows.withColumn("cell", F.concat_ws(" ", F.col("block").cast("string"), F.col("bucket").cast("string")))
+    return side_by_side(keyed, "cell").mapInArrow(apply, schema)
 
 
 def _block(day: Column) -> Column:
