@@ -22,6 +22,8 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
+from microtopics.engine.frames import select_as
+
 STRING, INT, LONG, DOUBLE = StringType(), IntegerType(), LongType(), DoubleType()
 BOOLEAN, DATE, TIME, STRINGS = BooleanType(), DateType(), TimestampType(), ArrayType(StringType())
 
@@ -33,16 +35,7 @@ def struct(*bases: StructType, **columns: DataType) -> StructType:
 
 def conform(frame: DataFrame, schema: StructType, *more: str) -> DataFrame:
     """The schema's columns, in its order and types, and then `more`. A column that the frame lacks is null."""
-    present = set(frame.columns)
-    # One round trip to the JVM, where Column objects take several each.
-    return frame.selectExpr(
-        *(
-            f"CAST({field.name if field.name in present else 'NULL'} AS {field.dataType.simpleString()}) "
-            f"AS {field.name}"
-            for field in schema.fields
-        ),
-        *more,
-    )
+    return select_as(frame, schema, more)
 
 
 def empty(spark: SparkSession, schema: StructType) -> DataFrame:

@@ -2,12 +2,14 @@
 
 import sys
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructType
 
 from microtopics.engine.choice import is_embedded
 from microtopics.engine.paths import address, read_parquet
@@ -56,6 +58,20 @@ def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
     place = f"row_number() OVER (PARTITION BY {keys} ORDER BY {order[-1] if order else spread_by}) AS _place"
     # Without a function, Sail would estimate the filter's yield, and fail at it beside a column of empty arrays.
     return spread.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
+
+
+def select_as(frame: DataFrame, schema: StructType, more: Sequence[str]) -> DataFrame:
+    """The frame's columns cast to the schema's, with nulls for those that it lacks, and then the columns `more`."""
+    present = set(frame.columns)
+    if is_embedded(frame.sparkSession):  # Sail parses SQL text anew for every query, and never frees what that takes.
+        values = [F.col(field.name) if field.name in present else F.lit(None) for field in schema]
+        casts = (value.cast(field.dataType).alias(field.name) for value, field in zip(values, schema, strict=True))
+        return frame.select(*casts, *more)
+    # One round trip to the JVM, where Column objects take several each.
+    texts = (
+        f"CAST({f.name if f.name in present else 'NULL'} AS {f.dataType.simpleString()}) AS {f.name}" for f in schema
+    )
+    return frame.selectExpr(*texts, *more)
 
 
 def first_per(rows: DataFrame, key: str, order: str) -> DataFrame:
