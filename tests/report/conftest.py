@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from pyspark.sql.pandas.types import to_arrow_schema
 
+from microtopics import schemas
 from microtopics.description.report import gather_report
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import History, Round, TopicModel
@@ -151,7 +152,7 @@ def gather(spark):
 
         def read(name):
             rows = pa.Table.from_pylist(tables.get(name, []), to_arrow_schema(SCHEMAS[name]))
-            return spark.createDataFrame(rows)
+            return schemas.from_arrow(spark, rows)
 
         counts = {"records": 230, "duplicates": 4}
         return gather_report(read, made_up_model(), 2, datetime(2024, 2, 10, tzinfo=UTC), counts)

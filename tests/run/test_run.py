@@ -9,6 +9,7 @@ import pytest
 import microtopics as mt
 from microtopics.cli import main
 from microtopics.metrics.clustering import nmi
+from microtopics.run.plan import Request
 from microtopics.tables.graph import SCHEMAS, STAGES
 from stores import rows, table, versions
 
@@ -70,12 +71,12 @@ def test_bare_messy_input_loses_nothing(spark, tmp_path, capsys):
     assert [row["id"] for row in labels] == [str(2**53 + number) for number in range(6)]
     assert labels[0]["topic"] == labels[1]["topic"] != labels[2]["topic"] == labels[3]["topic"]
     assert all(row["topic"] is None and row["reason"] for row in labels[4:])
-    assert [row["record"] for row in rows(tmp_path / "store", "rejects")] == ['line 8: {"id": 1, "te']
+    assert [row["record"] for row in rows(tmp_path / "store", "rejects")] == ["line 8"]
 
 
 def test_every_stage_alone_gives_what_the_run_gave(spark, built, copy):
     store = mt.Store(spark, copy)
-    store._update("stage", None, set(STAGES) - {"thread-topics"})
+    store._update(Request("stage", stages=set(STAGES) - {"thread-topics"}))
     changed = {name for name, version in versions(copy).items() if version}
     assert {
         "url_terms",
