@@ -113,3 +113,7 @@ def test_the_embedded_engine_needs_no_java_keeps_no_port_open_and_leaves_nothing
     """
     ended = run(program, TMPDIR=str(tmp_path), TZ="Asia/Tokyo", JAVA_HOME=str(tmp_path), PATH="")
     assert (ended.stdout, ended.stderr, list(tmp_path.iterdir())) == ("", "", [])
+
+
+def test_an_input_that_outgrows_the_memory_goes_to_spark(chosen):
+    assert choice.start_session("auto", {}, is_local=True, size=10**13) == "Apache Spark"

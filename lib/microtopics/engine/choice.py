@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping
 from importlib.util import find_spec
 
+import psutil
 from pyspark.sql import SparkSession
 
-from microtopics.engine.spark import active_session, get_spark
+from microtopics.engine.spark import active_session, get_spark, java_problem
 from microtopics.errors import UserError
 
 # The variables by which a launcher tells its program that Spark is there.
@@ -15,6 +16,10 @@ _LAUNCHERS = {
     "DATABRICKS_RUNTIME_VERSION": "Databricks",
     "SPARK_REMOTE": "SPARK_REMOTE",
 }
+# The embedded engine's peak was 3.3 GB for 66 MB of Parquet, and 10.9 GB for 1.65 GB. Spark stays within its heap.
+_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 3e9, 5
+_USABLE_SHARE = 0.75  # of the machine's memory; other programs need the rest
+_ALWAYS_FITS = 50e6  # bytes of input; on a small machine, Spark would need no less for so little
 
 
 def start_session(engine: str, options: Mapping[str, str], is_local: bool, size: int) -> SparkSession:
@@ -26,13 +31,19 @@ def start_session(engine: str, options: Mapping[str, str], is_local: bool, size:
     obstacle = _obstacle(options, is_local)
     if engine == "embedded" and obstacle:
         raise UserError(f"The embedded engine cannot be used: {obstacle}. Leave --engine out, or give --engine spark.")
-    if engine == "spark" or obstacle:
+    if engine == "spark" or obstacle or (engine == "auto" and outgrows_memory(size) and not java_problem()):
         return get_spark({f"spark.{key.removeprefix('spark.')}": value for key, value in options.items()})
     # gRPC would restart its threads in every forked child, which at times kills a JVM that is just being launched.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
     from microtopics.engine.embedded import embedded_session
 
     return embedded_session()
+
+
+def outgrows_memory(size: int) -> bool:
+    """Whether the embedded engine may need more memory than this machine has, for so many bytes of input."""
+    needed = _BASE_BYTES + _BYTES_PER_INPUT_BYTE * size
+    return size > _ALWAYS_FITS and needed > _USABLE_SHARE * psutil.virtual_memory().total
 
 
 def engine_name(spark: SparkSession) -> str:
