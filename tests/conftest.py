@@ -13,6 +13,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 IS_EMBEDDED = os.environ.get("MICROTOPICS_TEST_ENGINE") != "spark"
+WITH_JAVA = ("tests/deployment/", "tests/engine/test_parity", "tests/enrichment/entities/test_finding")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share their fixtures in one process. So do all that need Java, whose jars are fetched once."""
+    for item in items:
+        needs_java = "apache_spark" in item.fixturenames or item.nodeid.startswith(WITH_JAVA)
+        item.add_marker(pytest.mark.xdist_group("java" if needs_java else item.nodeid.split("::")[0]))
 
 
 @pytest.fixture(scope="session")

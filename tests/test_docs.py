@@ -39,7 +39,7 @@ def test_links_between_pages_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readmes_python_runs(spark, tmp_path, monkeypatch, capsys):
+def test_the_readmes_python_runs(apache_spark, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (example,) = blocks(ROOT / "README.md", "python")
     exec(example, {})
