@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from peer_bertopic import bertopic_topics
 
 import microtopics
-from microtopics.engine.spark import get_spark
+from microtopics.engine.choice import start_session
 from microtopics.evaluation.labels import read_labels
 from microtopics.evaluation.markdown import as_markdown
 from microtopics.metrics.clustering import f_measure, nmi
@@ -96,7 +96,7 @@ def main():
     asked = parser.parse_args()
     if not (asked.data / "labelled").is_dir():
         parser.error(f"{asked.data} has no folder labelled/")
-    spark = get_spark()
+    spark = start_session("auto", {}, is_local=True, size=0)
     print(
         as_markdown(pd.concat(measure(spark, asked.data, name, asked.seeds, not asked.no_peer) for name in asked.sets))
     )
