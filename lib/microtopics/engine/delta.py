@@ -42,10 +42,10 @@ def compact(spark: SparkSession, table: Table, rewrite: Callable[[], None]) -> N
     if not is_embedded(spark):
         spark.sql(f"REORG TABLE {table.sql_name} APPLY (PURGE)").collect()
         spark.sql(f"OPTIMIZE {table.sql_name}").collect()
-    elif _opened(table).protocol().min_reader_version > 1:
+    elif (opened := _opened(table)).protocol().min_reader_version > 1:
         rewrite()
     else:
-        _opened(table).optimize.compact(target_size=_BYTES_PER_FILE)
+        opened.optimize.compact(target_size=_BYTES_PER_FILE)
 
 
 def vacuum(spark: SparkSession, tables: Sequence[Table]) -> None:

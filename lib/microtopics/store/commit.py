@@ -63,9 +63,11 @@ def _commit(tables: Tables, name: str, change: Change, mark: str) -> None:
 
 def _respecting_others(tables: Tables, table: Table, change: Change, read: int, run: int) -> Change:
     """The change, with what users have added to the table, and what they did to it after version `read`."""
+    if not table.key:
+        return change
     added = [column for column in tables.columns(table.name) if column not in change.rows.columns]
     is_overtaken = tables.changed_outside(table.name, read, tables.version(table.name), run)
-    if not table.key or not (added or is_overtaken):
+    if not (added or is_overtaken):
         return change
     rows, current = change.rows, tables.read(table.name)
     if is_overtaken and table.name == "posts" and change.stale is not None:

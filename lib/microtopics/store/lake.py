@@ -149,11 +149,12 @@ class Lake:
             if label and label["schema"] != self._owner:
                 owner = label["schema"] or "a folder store"
                 raise UserError(f"{self.folder} holds the files of {owner}. Choose another.")
-            if not files.exists(self._label) and not self.tables.exists("runs"):
-                self._check_empty(table_names)
-            if not self.tables.exists("runs"):
+            is_new = not self.tables.exists("runs")
+            if is_new:
+                if not files.exists(self._label):
+                    self._check_empty(table_names)
                 self.tables.make_room(default_files=self._files_folder is None)
-            if not label or not self.tables.exists("runs"):
+            if is_new or not label:
                 self.write_label()
         except OSError as error:
             raise UserError(f"Cannot write to {self.folder} ({error}). Give another --out.") from error
