@@ -1,7 +1,5 @@
 """The columns of every table, and of the DataFrames that pass between packages."""
 
-from collections.abc import Iterable
-
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -46,12 +44,6 @@ def empty(spark: SparkSession, schema: StructType) -> DataFrame:
 def from_arrow(spark: SparkSession, rows: pa.Table) -> DataFrame:
     """Without its schema, Spark Connect refuses a table that has no rows."""
     return spark.createDataFrame(rows, from_arrow_schema(rows.schema))
-
-
-def among(frame: DataFrame, column: str, values: Iterable[str]) -> DataFrame:
-    """The rows with one of these values. `isin` would cost a round trip to the JVM for each."""
-    wanted = from_arrow(frame.sparkSession, pa.table({column: pa.array(sorted(values), pa.string())}))
-    return frame.join(F.broadcast(wanted), column, "left_semi")
 
 
 ENTITIES = ArrayType(struct(type=STRING, entity=STRING))

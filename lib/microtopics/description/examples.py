@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 
 from microtopics.description.sizes import FITS_ITS_TOPIC, even_sample
 from microtopics.engine.frames import at_once
+from microtopics.engine.lookups import among
 from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
 from microtopics.report.examples import Sampled, choose_examples, with_pages
 from microtopics.report.names import by_merit
-from microtopics.schemas import among
 
 Read = Callable[[str], DataFrame]
 

@@ -10,10 +10,10 @@ from pyspark.sql import functions as F
 
 from microtopics.description.examples import Read
 from microtopics.engine.frames import at_once
+from microtopics.engine.lookups import among
 from microtopics.report.data import Hashtag, HashtagDay
 from microtopics.report.terms import commonest_spellings
 from microtopics.report.volume import Span, Volume, as_date
-from microtopics.schemas import among
 
 _HASHTAGS, _DAYS, _WORDS, _BINS = 24, 10, 8, 200
 

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 
 from microtopics import schemas
 from microtopics.description.sizes import FITS_ITS_TOPIC, even_sample
+from microtopics.engine.lookups import among
 from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT
 from microtopics.model.topic_model import TopicModel
 from microtopics.report.terms import commonest_spellings
@@ -54,7 +55,7 @@ def spelt(model: TopicModel, words: DataFrame, texts: DataFrame, settings: TextS
     `texts` is a bounded sample, with `topic` and `text`.
     """
     leading = model.top_terms(TERMS_PER_FACET)
-    usual = commonest_spellings(schemas.among(words, "term", set(leading["term"].to_pylist())).toArrow())
+    usual = commonest_spellings(among(words, "term", set(leading["term"].to_pylist())).toArrow())
     # The analyzer drops the half word before an ellipsis.
     cut = f"IF(length(text) > {_LONGEST_TEXT}, left(text, {_LONGEST_TEXT}) || '…', text) AS text"
     sample, analyzer = texts.selectExpr("topic", cut).toArrow(), Analyzer(settings)

@@ -93,6 +93,7 @@ def _server_settings(folder: str) -> dict[str, str]:
         "SAIL_MODE": "local",
         "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(_NEVER),
         "SAIL_EXECUTION__DEFAULT_PARALLELISM": str(cores()),
+        "SAIL_PARQUET__PUSHDOWN_FILTERS": "true",  # other columns are decoded only in the pages where a filter holds
         "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",
         "SAIL_RUNTIME__MEMORY_POOL__FAIR__MAX_SIZE": str(int(_MEMORY_SHARE * psutil.virtual_memory().total)),
         "SAIL_RUNTIME__TEMPORARY_FILES__PATHS": json.dumps([folder]),
