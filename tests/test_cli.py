@@ -1,10 +1,12 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from microtopics.cli import main
 from microtopics.cli.options import with_default_model
 from microtopics.config import Config, load_config, parse_assignments
 from microtopics.errors import UserError
@@ -61,6 +63,28 @@ def test_missing_java_gets_one_sentence(tmp_path):
 def test_help_loads_no_spark():
     check = "import sys; from microtopics.cli import main; main(['run', '--help']); sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "listed", "unlisted"),
+    [
+        ("run", "--topics --fetch --ner --format --engine --set", "--to"),
+        ("train", "--topics --seed --encoder", "--fetch --format"),
+        ("infer", "--to --format --pages", "--topics --fetch"),
+        ("name", "--out --conf", "--fetch --ner --topics --format"),
+    ],
+)
+def test_help_lists_only_a_commands_own_options(capsys, command, listed, unlisted):
+    main([command, "--help"])
+    options = set(re.findall(r"--[a-z-]+", re.sub(r"\x1b\[[\d;]*m", "", capsys.readouterr().out)))
+    assert options >= set(listed.split())
+    assert not options & set(unlisted.split())
+
+
+@pytest.mark.parametrize("command", ["train", "threads", "report", "prune"])
+def test_a_script_may_give_each_step_the_same_options(tmp_path, command):
+    with pytest.raises(SystemExit, match="There is no store"):
+        main([command, "--out", str(tmp_path / "store"), "--topics", "8", "--timezone", "UTC", "--ner"])
 
 
 def test_a_bare_ner_takes_the_default_model():

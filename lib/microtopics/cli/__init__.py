@@ -1,5 +1,5 @@
 """The `microtopics` command."""
 
-from microtopics.cli.commands import main
+from microtopics.cli.app import main
 
 __all__ = ["main"]

@@ -1,9 +1,7 @@
-"""The commands. Each loads what it needs when it runs, so that `--help` and `topics` stay quick."""
+"""The commands that build and maintain a store."""
 
 import itertools
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -11,43 +9,28 @@ import typer
 from rich.console import Console
 from typer.core import TyperCommand
 
-from microtopics.cli.options import Inputs, Out, progress_bar, with_default_model, with_settings
-from microtopics.errors import UserError
+from microtopics.cli.options import (
+    ENRICHING,
+    FITTING,
+    READING,
+    Inputs,
+    Out,
+    opened,
+    progress_bar,
+    with_all_settings,
+    with_settings,
+)
+from microtopics.cli.printing import say, summarise
 
 if TYPE_CHECKING:
-    from microtopics.api.store import Store
     from microtopics.config import Config
     from microtopics.store.lake import Lake
-    from microtopics.store.runs import Run
 
-app = typer.Typer(
-    help="Topic discovery for microblog posts, on Apache Spark and Delta Lake.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-_NO_SPARK = 'Spark is not installed. In the project\'s folder, run: pip install ".[local]"'
-
-
-def main(arguments: Sequence[str] | None = None) -> None:
-    try:
-        app(
-            with_default_model(list(sys.argv[1:] if arguments is None else arguments)),
-            prog_name="microtopics",
-        )
-    except SystemExit as end:
-        if end.code:  # even sys.exit(0) fails a Databricks task
-            raise
-    except UserError as error:
-        sys.exit(_printable(f"Error: {error}"))
-    except ModuleNotFoundError as error:
-        if error.name != "pyspark":
-            raise
-        sys.exit(f"Error: {_NO_SPARK}")
+app = typer.Typer()
 
 
 @app.command()
-@with_settings
+@with_all_settings(*FITTING, "ner")
 def demo(config: "Config", out: Annotated[str | None, typer.Option(metavar="STORE")] = None) -> None:
     """Run everything on a small synthetic corpus, and print its topics."""
     from microtopics.api.demo import demo_corpus
@@ -56,27 +39,27 @@ def demo(config: "Config", out: Annotated[str | None, typer.Option(metavar="STOR
 
     names = ("demo-store" + (f"-{number}" if number > 1 else "") for number in itertools.count(1))
     out = out or next(name for name in names if not Path(name).exists())
-    with _opened(out, config) as place:
+    with opened(out, config) as place:
         refuse_existing(place.lake.last_run())
         posts, pages = demo_corpus(f"{place.lake.folder}/demo-input")
-    with _opened(out, load_config(config, {"pages": pages})) as store:
+    with opened(out, load_config(config, {"pages": pages})) as store:
         run = store.run(posts)
     _print_topics(store.lake, "table")
-    _say(["The demo's posts are synthetic."])
-    _summarise(store, run)
+    say(["The demo's posts are synthetic."])
+    summarise(store, run)
 
 
 @app.command()
-@with_settings
+@with_all_settings(*READING, *ENRICHING, *FITTING)
 def run(inputs: Inputs, out: Out, config: "Config") -> None:
     """Build a new store from posts."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         finished = store.run(*inputs)
-    _summarise(store, finished)
+    summarise(store, finished)
 
 
 @app.command()
-@with_settings
+@with_all_settings(*READING, *ENRICHING, *FITTING)
 def refresh(
     out: Out,
     config: "Config",
@@ -89,12 +72,12 @@ def refresh(
     ] = False,
 ) -> None:
     """Add what is new, and update the model."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         finished = store.refresh(*inputs or [], relabel=relabel, allow_removal=allow_removal)
     if finished:
-        _summarise(store, finished)
+        summarise(store, finished)
     else:
-        _say(["Nothing is new, and nothing was changed."])
+        say(["Nothing is new, and nothing was changed."])
 
 
 class _ListingStages(TyperCommand):
@@ -108,34 +91,34 @@ class _ListingStages(TyperCommand):
 
 
 @app.command(cls=_ListingStages)
-@with_settings
+@with_all_settings(*ENRICHING, "encoder")
 def stage(name: str, out: Out, config: "Config") -> None:
     """Recompute one stage for all stored posts."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         finished = store.stage(name)
-    _summarise(store, finished)
+    summarise(store, finished)
 
 
 @app.command()
-@with_settings
+@with_all_settings(*FITTING)
 def train(out: Out, config: "Config") -> None:
     """Fit a fresh model on the stored posts."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         finished = store.train()
-    _summarise(store, finished)
+    summarise(store, finished)
 
 
 @app.command()
-@with_settings
+@with_all_settings("topics", "seed")
 def threads(out: Out, config: "Config") -> None:
     """Find the topics of whole threads (TAT), into thread_topics."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         finished = store.threads()
-    _summarise(store, finished)
+    summarise(store, finished)
 
 
 @app.command()
-@with_settings
+@with_all_settings(*READING, "pages", "encoder")
 def infer(
     inputs: Inputs,
     out: Out,
@@ -148,10 +131,10 @@ def infer(
     from microtopics.run.summary import reading_lines
 
     check_target(to, inputs)
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         inferred = store.inferred(*inputs, vectors=vectors)
         write_file(inferred.labels, to)
-    _say([*reading_lines(inferred.counts, store.last_run().settings["input"]["timezone"]), f"Labels: {to}"])
+    say([*reading_lines(inferred.counts, store.last_run().settings["input"]["timezone"]), f"Labels: {to}"])
 
 
 @app.command()
@@ -173,7 +156,7 @@ def topics(
 
 
 @app.command()
-@with_settings
+@with_all_settings()
 def name(
     topic: int,
     name: Annotated[str, typer.Argument(help='"" gives the automatic name back.')],
@@ -181,22 +164,22 @@ def name(
     config: "Config",
 ) -> None:
     """Give a topic a name that stays."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         store.name_topics({topic: name})
-    _say([f"Topic {topic} is renamed."])
+    say([f"Topic {topic} is renamed."])
 
 
 @app.command()
-@with_settings
+@with_all_settings()
 def report(out: Out, config: "Config") -> None:
     """Write the store's report.html again."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         path = store.report()
-    _say([f"Report: {path}"])
+    say([f"Report: {path}"])
 
 
 @app.command()
-@with_settings
+@with_settings()
 def forget(
     out: Out,
     config: "Config",
@@ -204,23 +187,23 @@ def forget(
     authors: Annotated[list[str] | None, typer.Option("--author", metavar="NAME", help="All their posts.")] = None,
 ) -> None:
     """Erase posts for good: no later export brings them back."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         erased = store.forget(ids or (), authors or ()).counts["removed"]
     found = f"Erased {erased:,} posts." if erased else "No stored post matches. Any that arrives will be left out."
-    _say([found, f"To remove them from the old versions too, run: microtopics prune --out {out}"])
+    say([found, f"To remove them from the old versions too, run: microtopics prune --out {out}"])
 
 
 @app.command()
-@with_settings
+@with_all_settings()
 def prune(out: Out, config: "Config") -> None:
     """Compact the tables; remove old versions, old models and deleted posts' text for good."""
-    with _opened(out, config) as store:
+    with opened(out, config) as store:
         store.prune()
-    _say(["The tables are compacted, and their old versions and the old models are removed."])
+    say(["The tables are compacted, and their old versions and the old models are removed."])
 
 
 @app.command()
-@with_settings
+@with_all_settings(*READING, "pages", "ner", "topics", "seed", "encoder")
 def evaluate(
     inputs: Inputs,
     config: "Config",
@@ -237,14 +220,6 @@ def evaluate(
     sys.stdout.write(table)
 
 
-@contextmanager
-def _opened(out: str, config: "Config") -> Iterator["Store"]:
-    from microtopics.api.store import Store
-
-    with progress_bar() as progress:
-        yield Store(None, out, config, progress)
-
-
 def _print_topics(lake: "Lake", form: Literal["table", "csv", "json", "markdown"]) -> None:
     from microtopics.report.listing import format_topics, print_topics
 
@@ -254,20 +229,3 @@ def _print_topics(lake: "Lake", form: Literal["table", "csv", "json", "markdown"
         print_topics(*tables, Console())
     else:
         sys.stdout.write(format_topics(*tables, form))
-
-
-def _summarise(store: "Store", finished: "Run") -> None:
-    from microtopics.run.summary import summary
-
-    _say([*summary(finished), f"Report: {store.lake.report_file}"])
-
-
-def _say(lines: Iterable[str]) -> None:
-    print(_printable("\n".join(lines)))
-
-
-def _printable(message: str) -> str:
-    """A message may quote a stranger's text, which must not steer the terminal."""
-    from microtopics.report.inert import one_line
-
-    return "\n".join(one_line(line) for line in message.split("\n"))

@@ -1,10 +1,10 @@
 """The options that the commands share, and the store that they describe."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 from rich.console import Console
@@ -12,55 +12,81 @@ from rich.console import Console
 from microtopics.progress import Progress
 
 if TYPE_CHECKING:
+    from microtopics.api.store import Store
     from microtopics.config import Config
 
 Out = Annotated[str, typer.Option("--out", metavar="STORE", help="A folder, a URI, or catalog.schema.")]
 Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Files, folders, globs or tables.")]
+Command = Callable[..., None]
 
 
-def _option(kind: Any, flag: str, metavar: str | None, text: str) -> Any:
-    return Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text, rich_help_panel="Settings")]
+class _Option(NamedTuple):
+    kind: Any
+    flag: str
+    metavar: str | None
+    help: str
 
-
-_SHARED = {
-    "topics": _option(str, "--topics", "N|auto", "How many topics to find."),
-    "seed": _option(int, "--seed", "N", "One seed gives the same topics."),
-    "encoder": _option(str, "--encoder", "NAME|FOLDER|none", "The sentence encoder, if not chosen by language."),
-    "pages": _option(list[str], "--pages", "PATH", "A table or WARC files of linked pages."),
-    "fetch": _option(bool, "--fetch", None, "Crawl the links that have no stored page."),
-    "ner": _option(str, "--ner", "[MODEL]", "Find people, organisations and places with Spark NLP."),
-    "format": _option(str, "--format", "NAME", "The input's format, if not told from its content."),
-    "encoding": _option(str, "--encoding", "NAME", "The encoding of text files, if not UTF-8."),
-    "timezone": _option(str, "--timezone", "ZONE", "The zone of days, and of times that name none."),
-    "prefix_ids": _option(bool, "--prefix-ids", None, "Put each source's name before its ids."),
-    "engine": _option(str, "--engine", "embedded|spark", "What runs the work, if not chosen by where the data is."),
-    "conf": _option(str, "--conf", "FILE.toml", "A file of settings."),
-    "assignments": _option(list[str], "--set", "KEY=VALUE", "One setting, such as model.decay=0.1."),
-}
-
-
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the shared options, and hand it their result as `config`."""
-
-    @wraps(command)
-    def configured(**arguments: Any) -> None:
-        from microtopics.config import load_config, parse_assignments
-
-        options = {name: arguments.pop(name) for name in _SHARED}
-        file, assignments = options.pop("conf"), parse_assignments(options.pop("assignments") or [])
-        config: Config = load_config(
-            file, assignments | {name: value for name, value in options.items() if value is not None}
+    def parameter(self, name: str, is_listed: bool) -> inspect.Parameter:
+        option = typer.Option(
+            self.flag, metavar=self.metavar, help=self.help, hidden=not is_listed, rich_help_panel="Settings"
         )
-        command(config=config, **arguments)
+        kind = Annotated[self.kind | None, option]  # type: ignore[name-defined]
+        return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
 
-    own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "config"]
+
+# The keys are those that `load_config` takes.
+FITTING = {
+    "topics": _Option(str, "--topics", "N|auto", "How many topics to find."),
+    "seed": _Option(int, "--seed", "N", "One seed gives the same topics."),
+    "encoder": _Option(str, "--encoder", "NAME|FOLDER|none", "The sentence encoder, if not chosen by language."),
+}
+ENRICHING = {
+    "pages": _Option(list[str], "--pages", "PATH", "A table or WARC files of linked pages."),
+    "fetch": _Option(bool, "--fetch", None, "Crawl the links that have no stored page."),
+    "ner": _Option(str, "--ner", "[MODEL]", "Find people, organisations and places with Spark NLP."),
+}
+READING = {
+    "format": _Option(str, "--format", "NAME", "The input's format, if not told from its content."),
+    "encoding": _Option(str, "--encoding", "NAME", "The encoding of text files, if not UTF-8."),
+    "timezone": _Option(str, "--timezone", "ZONE", "The zone of days, and of times that name none."),
+    "prefix_ids": _Option(bool, "--prefix-ids", None, "Put each source's name before its ids."),
+}
+_GENERAL = {
+    "engine": _Option(str, "--engine", "embedded|spark", "What runs the work, if not chosen by where the data is."),
+    "conf": _Option(str, "--conf", "FILE.toml", "A file of settings."),
+    "assignments": _Option(list[str], "--set", "KEY=VALUE", "One setting, such as model.decay=0.1."),
+}
+_OPTIONS = FITTING | ENRICHING | READING | _GENERAL
+
+
+def with_settings(*names: str, unlisted: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command these options, with `--engine`, `--conf` and `--set`, and hand it their result as `config`."""
+    listed = {*names, *_GENERAL}
     shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
-        for name, kind in _SHARED.items()
+        option.parameter(name, name in listed) for name, option in _OPTIONS.items() if name in {*listed, *unlisted}
     ]
-    configured.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
-    configured.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared]}
-    return configured
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def configured(**arguments: Any) -> None:
+            from microtopics.config import load_config, parse_assignments
+
+            options = {parameter.name: arguments.pop(parameter.name) for parameter in shared}
+            file, assignments = options.pop("conf"), parse_assignments(options.pop("assignments") or [])
+            given = {name: value for name, value in options.items() if value is not None}
+            command(config=load_config(file, assignments | given), **arguments)
+
+        own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "config"]
+        configured.__signature__ = inspect.Signature([*own, *shared])  # type: ignore[attr-defined]
+        configured.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *shared]}
+        return configured
+
+    return decorate
+
+
+def with_all_settings(*listed: str) -> Callable[[Command], Command]:
+    """For the steps of a pipeline, to which a script may pass one list of options. The help has only `listed`."""
+    return with_settings(*listed, unlisted=_OPTIONS)
 
 
 def with_default_model(arguments: list[str]) -> list[str]:
@@ -93,3 +119,11 @@ def progress_bar() -> Iterator[Progress]:
             bar.update(task, description=activity, completed=done)
 
         yield show
+
+
+@contextmanager
+def opened(out: str, config: "Config") -> Iterator["Store"]:
+    from microtopics.api.store import Store
+
+    with progress_bar() as progress:
+        yield Store(None, out, config, progress)

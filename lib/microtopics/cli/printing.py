@@ -1,0 +1,25 @@
+"""What the commands say."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from microtopics.api.store import Store
+    from microtopics.store.runs import Run
+
+
+def summarise(store: "Store", finished: "Run") -> None:
+    from microtopics.run.summary import summary
+
+    say([*summary(finished), f"Report: {store.lake.report_file}"])
+
+
+def say(lines: Iterable[str]) -> None:
+    print(printable("\n".join(lines)))
+
+
+def printable(message: str) -> str:
+    """A message may quote a stranger's text, which must not steer the terminal."""
+    from microtopics.report.inert import one_line
+
+    return "\n".join(one_line(line) for line in message.split("\n"))
