@@ -48,6 +48,12 @@ V2 = {
         ]
     },
 }
+WEB = {
+    "rest_id": "20",
+    "core": {"user_results": {"result": {"rest_id": "7", "core": {"screen_name": "ana"}}}},
+    "legacy": {"full_text": "Rain…", "created_at": V1["created_at"]},
+    "note_tweet": {"note_tweet_results": {"result": {"text": "Rain all day", "entity_set": {"urls": [LINK]}}}},
+}
 SKEET = {
     "$type": "app.bsky.feed.post",
     "createdAt": ISO,
@@ -90,6 +96,16 @@ COMMENT = {
 def jetstream(operation, record=None, collection="app.bsky.feed.post"):
     commit = {"operation": operation, "collection": collection, "rkey": "k", "record": record}
     return {"did": "did:a", "time_us": NOON + 5, "kind": "commit", "commit": commit}
+
+
+def frame(kind, **fields):
+    payload = {"$type": f"network.bsky.jetstream.subscribeEvents#{kind}", "did": "did:a", **fields}
+    return {"$type": "message", "payload": {**payload, "seq": 1, "time": "2024-01-01T12:00:00.000005Z"}}
+
+
+def tap(operation, record, collection, rkey):
+    commit = {"did": "did:a", "action": operation, "collection": collection, "rkey": rkey, "record": record}
+    return {"id": 1, "type": "record", "record": {**commit, "rev": "3khw6jkto2722"}}
 
 
 def test_an_extended_tweet_gives_its_full_text_and_only_its_expanded_links(read):
@@ -144,6 +160,41 @@ def test_a_retweet_in_a_page_finds_its_original_among_the_includes(read):
     assert (found[0].text, found[0].repost_of) == ("RT @ana: Oslo is under snow https://t.co/a", "21")
 
 
+def test_the_names_with_post_read_as_those_with_tweet(read):
+    retweet = {"id": "40", "text": "RT @ana: Oslo…", "referenced_tweets": [{"type": "retweeted", "id": "21"}]}
+    page = json.dumps({"data": [V2, retweet], "includes": {"tweets": [V2]}})
+    renamed = page.replace("_tweet", "_post").replace('"tweets"', '"posts"')
+    assert read(renamed) == read(page)
+    assert read(json.dumps(V2).replace("_tweet", "_post")) == read([V2])
+
+
+def test_a_scrubbed_place_deletes_nothing(read):
+    results = [{"id": "1", "action": "delete", "reason": reason} for reason in ("scrub_geo", "deleted")]
+    stream = {"data": {"scrub_geo": {"user": {"id": "7"}, "up_to_tweet_id": "9"}}}
+    assert [record.kind for record in read([*results, stream])] == ["other_event", "deletion", "other_event"]
+    assert [record.kind for record in read(results[:1])] == ["other_event"]
+
+
+def test_the_activity_stream_gives_posts_and_no_messages(read):
+    def event(kind, payload):
+        includes = {"users": [{"id": "7", "username": "ana"}]}
+        return {"data": {"event_uuid": "1", "event_type": kind, "payload": payload, "includes": includes}}
+
+    message = {"id": "3", "text": "Secret", "event_type": "MessageCreate"}
+    events = [event("post.create", V2), event("post.delete", {"id": "21"}), event("dm.received", message)]
+    post, *others = read([*events, {"data": [message]}])
+    assert (post.id, post.author, post.parent_id) == ("21", "ana", "11")
+    assert [record.kind for record in others] == ["deletion", "other_event", "private"]
+
+
+def test_the_sites_own_form_gives_long_posts_reposts_and_protected_accounts(read):
+    legacy = {"full_text": "RT @ana: Rain…", "retweeted_status_result": {"result": {"tweet": WEB}}}
+    protected = {**WEB, "core": {"user_results": {"result": {"privacy": {"protected": True}}}}}
+    post, repost, private = read([{"data": item} for item in (WEB, {"rest_id": "30", "legacy": legacy}, protected)])
+    assert (post.id, post.author, post.text, post.urls) == ("20", "ana", "Rain all day", [LINK["expanded_url"]])
+    assert (repost.repost_of, repost.text, private.kind) == ("20", "RT @ana: Rain all day", "private")
+
+
 def test_user_records_are_refused(read):
     with pytest.raises(UserError, match="not posts"):
         read([{"data": [{"id": "7", "username": "ana", "public_metrics": {}}], "includes": {}}])
@@ -172,6 +223,22 @@ def test_jetstream_events_and_post_views_share_their_ids(read):
     assert post.cards == [("https://example.org/story", "Heat", "A hot week")]
 
 
+def test_both_forms_of_jetstream_and_tap_read_alike(read):
+    events = [jetstream("create", SKEET), jetstream("update", SKEET), jetstream("delete"), jetstream("create", {}, "x")]
+    frames = [frame("commit", **event["commit"]) for event in events]
+    assert read(frames) == read([each["payload"] for each in frames]) == read(events)
+    assert read([tap(**event["commit"]) for event in events]) == read(events)
+
+
+def test_jetstreams_notices_and_accounts(read):
+    error = {"$type": "error", "error": "ConsumerTooSlow", "message": "Too slow"}
+    gone = {"id": 2, "type": "identity", "identity": {"did": "did:b", "status": "deleted"}}
+    found = read([frame("info", name="Old"), error, frame("sync"), frame("account", account={"status": "takendown"})])
+    assert [record.kind for record in found] == ["other_event"] * 3 + ["erasure"]
+    assert (found[-1].author, found[-1].created_at) == ("did:a", NOON + 5)
+    assert [(record.kind, record.author) for record in read([gone])] == [("erasure", "did:b")]
+
+
 def test_a_bluesky_thread_gives_every_post_in_it(read):
     def node(key, **more):
         return {"post": {"uri": f"at://did:a/app.bsky.feed.post/{key}", "record": SKEET}, **more}
@@ -184,6 +251,18 @@ def test_a_status_becomes_text_with_its_card_under_its_link(read):
     (post,) = read(json.dumps({"ancestors": [], "descendants": [STATUS]}))
     assert post.text == "Storm\n\nTrees & wires\ndown #wind\n\nhttps://example.org/s"
     assert (post.urls, post.cards) == (["https://example.org/s"], [("https://example.org/s", "Gale", None)])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '<p class="quote-inline">RE: <a href="https://example.org/1"><span>example.org/1</span></a></p><p>So true</p>',
+        '<p>So<span class="quote-inline"><br/>RE: <a href="https://example.org/1"><span>x</span>/1</a></span> true</p>',
+    ],
+)
+def test_the_servers_link_to_a_quoted_post_is_left_out(read, content):
+    (post,) = read([{**STATUS, "content": content, "spoiler_text": "", "card": None}])
+    assert (post.text, post.urls) == ("So true", [])
 
 
 def test_boosts_and_stream_events_are_read(read):
@@ -269,7 +348,9 @@ def spoilt(draw, value):
     return changed
 
 
-@pytest.mark.parametrize("sample", [V1, V2, jetstream("update", SKEET), STATUS, SUBMISSION, COMMENT])
+@pytest.mark.parametrize(
+    "sample", [V1, V2, WEB, frame("account", account={}), jetstream("update", SKEET), STATUS, SUBMISSION, COMMENT]
+)
 @given(data=st.data())
 def test_a_spoilt_record_ends_as_a_post_or_with_a_reason(tmp_path_factory, records, sample, data):
     path = tmp_path_factory.getbasetemp() / "spoilt.jsonl"

@@ -1,10 +1,10 @@
 """Which platform a JSON value comes from, and the items inside its wrappers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from microtopics.ingest.columns import find_columns
-from microtopics.ingest.platforms import bluesky, mastodon, reddit, x_archive, x_v1, x_v2
+from microtopics.ingest.platforms import activitypub, bluesky, mastodon, reddit, telegram, x_archive, x_v1, x_v2, x_web
 from microtopics.ingest.records import Json, Record, at
 from microtopics.ingest.settings import InputSettings
 
@@ -14,12 +14,15 @@ PLATFORMS = {
     "x_archive": x_archive,
     "x_v1": x_v1,
     "x_v2": x_v2,
+    "x_web": x_web,
     "reddit": reddit,
+    "activitypub": activitypub,
+    "telegram": telegram,
 }
 _PLAIN_NAMES = frozenset(("parent_id", "thread_id", "persons", "organizations", "locations"))
 _WRAPPERS = frozenset((
     "data", "children", "statuses", "posts", "feed", "thread", "ancestors", "descendants", "tweets", "records",
-    "results", "items", "rows",
+    "results", "items", "rows", "orderedItems",
 ))  # fmt: skip
 
 
@@ -32,6 +35,19 @@ def platform_of(item: object) -> str | None:
 def _is_plain(item: Json) -> bool:
     """People keep some of a platform's fields when they bring its posts into the plain form."""
     return "text" in item and (isinstance(item.get("author"), str) or not _PLAIN_NAMES.isdisjoint(item))
+
+
+def parser_for(file: str, platform: str, settings: InputSettings) -> Callable[[Json], Record]:
+    """What reads the items of one file."""
+    archive = x_archive.Archive(file) if platform == "x_archive" or file.endswith(".js") else None
+
+    def read(item: Json) -> Record:
+        post = parse(item, platform, settings)
+        if archive:
+            archive.complete(post)
+        return post
+
+    return read
 
 
 def parse(item: Json, usual: str, settings: InputSettings) -> Record:
@@ -51,7 +67,7 @@ def items_in(value: Any, settings: InputSettings) -> Iterator[Any]:
             yield from items_in(part, settings)
     elif not isinstance(value, dict):
         yield value
-    elif flattened := x_v2.flatten(value):
+    elif (flattened := x_v2.flatten(value) or telegram.flatten(value)) is not None:
         yield from flattened
     elif (parts := _wrapped(value, settings)) is not None:
         yield from items_in(parts, settings)

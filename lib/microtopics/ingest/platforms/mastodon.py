@@ -54,13 +54,17 @@ def _card_link(card: Json, links: list[str]) -> object:
 
 
 class _Content(HTMLParser):
-    """The text of a status, and its links other than mentions and hashtags."""
+    """The text of a status, and its links other than mentions and hashtags.
+
+    The server adds "RE: " and a link to a post that quotes another, for apps that cannot show it. That is left out.
+    """
 
     def __init__(self, html: str) -> None:
         super().__init__()
         self.pieces: list[str] = []
         self.links: list[str] = []
         self._link: tuple[str, int] | None = None
+        self._quote: list[str] = []  # The open tags of that addition which are of its own kind.
         if len(html) > _LONGEST_HTML:
             raise Unreadable(f"the HTML is longer than {_LONGEST_HTML:,} characters")
         try:
@@ -70,13 +74,19 @@ class _Content(HTMLParser):
             raise Unreadable("broken HTML") from error
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag == "br":
+        if self._quote or "quote-inline" in (dict(attrs).get("class") or "").split():
+            if self._quote[:1] in ([], [tag]) and tag != "br":
+                self._quote.append(tag)
+        elif tag == "br":
             self.pieces.append("\n")
         elif tag == "a":
             self._link = dict(attrs).get("href") or "", len(self.pieces)
 
     def handle_endtag(self, tag: str) -> None:
-        if tag in _BLOCKS:
+        if self._quote:
+            if tag == self._quote[0]:
+                self._quote.pop()
+        elif tag in _BLOCKS:
             self.pieces.append("\n\n")
         elif tag == "a" and self._link:
             target, start = self._link
@@ -85,4 +95,5 @@ class _Content(HTMLParser):
             self._link = None
 
     def handle_data(self, data: str) -> None:
-        self.pieces.append(data)
+        if not self._quote:
+            self.pieces.append(data)
