@@ -9,8 +9,10 @@ from pyarrow import ArrowException, fs
 
 from microtopics.errors import MissingInput, UserError
 from microtopics.files import locate
+from microtopics.ingest.files import streams
 from microtopics.ingest.files.detection import describe
 from microtopics.ingest.folders import folders_of, is_hidden
+from microtopics.ingest.platforms import archives
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 
@@ -98,8 +100,13 @@ class _Place:
             size = sum(child.size or 0 for child in self._children(info.path))
             yield Source(name, "table", size, container="delta", folders=folders)
         else:
-            for child in filter(self._may_hold_posts, self._children(info.path)):
+            for child in self._candidates(info.path):
                 yield from self.sources(child)
+
+    def _candidates(self, folder: str) -> list[fs.FileInfo]:
+        children = {child.base_name: child for child in self._children(folder) if self._may_hold_posts(child)}
+        beside = archives.companions(children, lambda name: streams.head(self._name(children[name].path), "utf-8"))
+        return [child for name, child in children.items() if name not in beside]
 
     def _may_hold_posts(self, info: fs.FileInfo) -> bool:
         if info.type != fs.FileType.Directory:
@@ -118,7 +125,7 @@ class _Place:
         if pattern == "**" and rest:
             yield from self._matches(folder, rest)
             rest = patterns
-        for child in filter(self._may_hold_posts, self._children(folder)):
+        for child in self._candidates(folder):
             if child.base_name == pattern or fnmatch.fnmatchcase(child.base_name, pattern):
                 if not rest:
                     yield child

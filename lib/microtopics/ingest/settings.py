@@ -10,7 +10,7 @@ from microtopics.settings import Settings
 
 Format = Literal[
     "auto", "plain", "csv", "jsonl", "json", "parquet", "delta", "lines",
-    "x_v1", "x_v2", "x_archive", "bluesky", "mastodon", "reddit", "weibo",
+    "x_v1", "x_v2", "x_web", "x_archive", "bluesky", "mastodon", "activitypub", "telegram", "reddit", "weibo",
 ]  # fmt: skip
 Role = Literal[
     "id", "text", "author", "author_id", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",

@@ -132,10 +132,11 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
         if source.format == "plain":
             return {role: item[key] for role, key in keys_by_role(tuple(item))}
         try:
-            return vars(exports.parse(item, source.format, settings))
+            return vars(read_export(item))
         except PARSING_ERRORS as error:
             return error
 
+    read_export = exports.parser_for(source.name, source.format, settings)
     unit, after = "item" if source.container == "json" else "line", f" after byte {offset}" if offset else ""
     for number, text in json_texts(stream, source.container, settings):
         place = f"{unit} {number}{after}"
