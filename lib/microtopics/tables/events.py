@@ -1,0 +1,79 @@
+"""What happened to topics, run by run. It holds no names, since their words may be erased later."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import NamedTuple
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import ArrayType
+
+from microtopics import schemas
+from microtopics.description.rises import Rise, find_rises
+from microtopics.report.volume import as_date
+from microtopics.tables.table import Change, Context, Revision, Table
+
+_SCHEMA = schemas.struct(
+    run=schemas.INT,
+    day=schemas.DATE,  # the store's latest day at that time
+    topic=schemas.INT,
+    kind=schemas.STRING,
+    posts=schemas.LONG,
+    share=schemas.DOUBLE,
+    earlier_share=schemas.DOUBLE,
+    other_topics=ArrayType(schemas.INT),
+)
+
+
+class Event(NamedTuple):
+    """`posts` are distinct ones: those of the last days for a rise, and else all of the topic's."""
+
+    topic: int
+    kind: str
+    posts: int | None = None
+    share: float | None = None
+    earlier_share: float | None = None
+    other_topics: list[int] | None = None
+
+
+def _update_topic_events(
+    context: Context, topics: Revision, topic_days: Revision, stored_topic_events: DataFrame | None
+) -> Change | None:
+    events: list[Event] = []  # A topic has one event in a run: the first in this list.
+    if context.run > 1:
+        new = topics.rows.where(f"first_run = {context.run}").collect()
+        events += [Event(row.topic, "new", row.distinct_posts, row.share) for row in new]
+    day, rises = find_rises(topic_days.rows)
+    if rises and stored_topic_events is not None:
+        rises = unannounced(rises, stored_topic_events.selectExpr("topic", "unix_date(day)").dropna().collect())
+    events += [Event(topic, "rising", t.posts, t.share, t.earlier_share) for topic, (t, _) in rises.items()]
+    return _appended(context, None if day is None else as_date(day), events)
+
+
+def unannounced(rises: Mapping[int, Rise], earlier: Iterable[tuple[int, int]]) -> dict[int, Rise]:
+    """The rises during which their topic has had no event. `earlier` has the topic and day of each event."""
+    told = {topic for topic, day in earlier if topic in rises and day >= rises[topic].since}
+    return {topic: rise for topic, rise in rises.items() if topic not in told}
+
+
+def _appended(context: Context, day: date | None, events: list[Event]) -> Change | None:
+    if not events:
+        return None
+    firsts = {event.topic: event for event in reversed(events)}.values()
+    rows = [{"run": context.run, "day": day, **event._asdict()} for event in firsts]
+    table = pa.Table.from_pylist(rows, to_arrow_schema(_SCHEMA))
+    counts = Counter(f"{event.kind}_topics" for event in firsts)
+    return Change(schemas.from_arrow(context.spark, table).coalesce(1), counts=counts)
+
+
+TOPIC_EVENTS = Table(
+    "topic_events",
+    _SCHEMA,
+    key=("run", "topic"),
+    update=_update_topic_events,
+    stage="describe",
+    is_exact=False,
+    refers_to=("topics",),
+)
