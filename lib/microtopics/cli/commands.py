@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from microtopics.store.lake import Lake
 
 app = typer.Typer()
+Json = Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")]
 
 
 @app.command()
@@ -51,11 +52,11 @@ def demo(config: "Config", out: Annotated[str | None, typer.Option(metavar="STOR
 
 @app.command()
 @with_all_settings(*READING, *ENRICHING, *FITTING)
-def run(inputs: Inputs, out: Out, config: "Config") -> None:
+def run(inputs: Inputs, out: Out, config: "Config", as_json: Json = False) -> None:
     """Build a new store from posts."""
     with opened(out, config) as store:
         finished = store.run(*inputs)
-    summarise(store, finished)
+    summarise(store, finished, as_json)
 
 
 @app.command()
@@ -70,14 +71,12 @@ def refresh(
     allow_removal: Annotated[
         bool, typer.Option("--allow-removal", help="Go on if a large share of the posts must go.")
     ] = False,
+    as_json: Json = False,
 ) -> None:
     """Add what is new, and update the model."""
     with opened(out, config) as store:
         finished = store.refresh(*inputs or [], relabel=relabel, allow_removal=allow_removal)
-    if finished:
-        summarise(store, finished)
-    else:
-        say(["Nothing is new, and nothing was changed."])
+    summarise(store, finished, as_json)
 
 
 class _ListingStages(TyperCommand):
@@ -101,11 +100,11 @@ def stage(name: str, out: Out, config: "Config") -> None:
 
 @app.command()
 @with_all_settings(*FITTING)
-def train(out: Out, config: "Config") -> None:
+def train(out: Out, config: "Config", as_json: Json = False) -> None:
     """Fit a fresh model on the stored posts."""
     with opened(out, config) as store:
         finished = store.train()
-    summarise(store, finished)
+    summarise(store, finished, as_json)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """What the commands say."""
 
+import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -8,10 +9,14 @@ if TYPE_CHECKING:
     from microtopics.store.runs import Run
 
 
-def summarise(store: "Store", finished: "Run") -> None:
-    from microtopics.run.summary import summary
+def summarise(store: "Store", finished: "Run | None", as_json: bool = False) -> None:
+    from microtopics.run.summary import summary_record
 
-    say([*summary(finished), f"Report: {store.lake.report_file}"])
+    record = summary_record(store.lake, finished)
+    if as_json:
+        print(json.dumps(record, default=str))
+    else:
+        say([*record["summary"], *[f"Report: {record['report']}"] * record["changed"]])
 
 
 def say(lines: Iterable[str]) -> None:

@@ -21,7 +21,7 @@ from microtopics.run.execution import Execution, Stored, nothing_stored
 from microtopics.run.outside_changes import outside_batch
 from microtopics.run.plan import Plan
 from microtopics.run.stopwatch import Stopwatch
-from microtopics.run.summary import describe_facets
+from microtopics.run.summary import describe_facets, training_counts
 from microtopics.store.commit import publish, publish_journal, record
 from microtopics.store.journal import write_journal
 from microtopics.store.lake import Lake
@@ -144,6 +144,9 @@ def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:
     counts = {name: counts.get(name, 0) for name in _STORE_COUNTS}
     for result in (execution["batch"], execution.results.get("description"), *(execution[n].change for n in SCHEMAS)):
         counts |= {} if result is None else result.counts
+    counts |= training_counts(
+        counts, plan.previous.counts if plan.previous and "model" not in plan.scope.rebuilt else {}
+    )
     read = (plan.previous.versions if plan.previous else {}) | plan.outside
     return Run(context.run, plan.request.command, datetime.now(UTC), plan.config.lasting(), read, counts, {}, state)
 
