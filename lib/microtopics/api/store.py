@@ -11,6 +11,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from microtopics import files, schemas
+from microtopics.answers.breakdown import Of, Period, Question
+from microtopics.answers.filters import Day, Filter
+from microtopics.api.asking import break_down_store, search_store
 from microtopics.api.estimator import MfTMModel
 from microtopics.config import ConfigSource, load_config
 from microtopics.description.report import gather_report
@@ -128,6 +131,35 @@ class Store:
         others = [column for column in labels.columns if column not in ("id", "topic")]
         named = labels.join(F.broadcast(names), "topic", "left").select("id", "topic", "name", *others)
         return Inferred(named, batch.counts)
+
+    def search(
+        self,
+        query: str,
+        limit: int = 20,
+        *,
+        topics: Iterable[int] | int = (),
+        authors: Iterable[str] | str = (),
+        since: Day = None,
+        until: Day = None,
+    ) -> DataFrame:
+        """The posts that best answer `query`, by meaning and by words. Copies come once."""
+        hits = search_store(self.lake, self._asked, query, limit, Filter.of(topics, authors, since, until))
+        return schemas.from_arrow(self.spark, hits).coalesce(1)
+
+    def breakdown(
+        self,
+        by: str,
+        of: Of = "topics",
+        *,
+        per: Period | None = None,
+        weight: str | None = None,
+        groups: int = 1_000,
+        since: Day = None,
+        until: Day = None,
+    ) -> DataFrame:
+        """The shares of topics or themes for each value of the column `by`, with their intervals."""
+        rows = break_down_store(self.lake, Question(by, of, per, weight, groups), Filter.of(since=since, until=until))
+        return schemas.from_arrow(self.spark, rows).coalesce(1)
 
     def prune(self) -> None:
         """Compact the tables, and remove old versions and old models, with deleted posts' text, for good."""

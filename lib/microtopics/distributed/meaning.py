@@ -74,7 +74,7 @@ def read_meaning(
     if not space.encoder:
         _check_widths(_census(posts), len(space.mean))
         return Meaning(space, hold(pack_vectors(posts)))
-    encoder = _same_encoder(space, space.encoder)
+    encoder = same_encoder(space, space.encoder)
     if budget and (texts := _census(posts).texts) > budget[0]:
         return Meaning(_taught(space, space.encoder, encoder, posts, texts, *budget))
     return Meaning(space, hold(embed_texts(posts, encoder)))
@@ -86,11 +86,11 @@ def space_under(space: Space | None, setting: str) -> Space | None:
         return space
     if space is None or setting == "none":
         raise UserError(f"The stored model was fitted with another encoder. {_RETRAIN}")
-    _same_encoder(space, setting)
+    same_encoder(space, setting)
     return space._replace(encoder=setting)
 
 
-def _same_encoder(space: Space, name: str) -> Path:
+def same_encoder(space: Space, name: str) -> Path:
     encoder = prepare_encoder(name)
     if encoder.name != space.digest:
         raise UserError(f"The encoder {name} has other weights than the model was fitted with. {_RETRAIN}")
