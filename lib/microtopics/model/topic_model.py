@@ -49,6 +49,16 @@ class History(NamedTuple):
         return [self.start_perplexity, *(done.perplexity for done in self.rounds)]
 
 
+class Themes(NamedTuple):
+    of_topic: dict[int, int] = {}  # noqa: RUF012
+    next_id: int = 0  # above every id ever given
+    asked: int | str | None = None  # the setting that they follow; None if they come from an earlier model
+
+    @staticmethod
+    def from_json(of_topic: dict[str, int], next_id: int, asked: int | str | None) -> "Themes":
+        return Themes({int(topic): theme for topic, theme in of_topic.items()}, next_id, asked)
+
+
 @dataclass(frozen=True, eq=False)
 class TopicModel:
     """K topics over V rows. Column k of every array is the topic `topic_ids[k]`."""
@@ -66,10 +76,15 @@ class TopicModel:
     space: Space | None = None  # where the vectors of the meaning facet come from
     history: History = field(default_factory=History)
     metadata: dict[str, Any] = field(default_factory=dict)
+    themes: Themes = field(default_factory=Themes)
 
     @property
     def topic_count(self) -> int:
         return len(self.topic_ids)
+
+    @property
+    def theme_of(self) -> dict[int, int]:
+        return self.themes.of_topic
 
     @property
     def auxiliary_share(self) -> np.ndarray:
