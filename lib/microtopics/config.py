@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.enrichment.settings import EnrichmentSettings
@@ -41,6 +41,8 @@ class StoreSettings(Settings):
 class Config(Settings):
     pages: tuple[str, ...] = ()
     """Tables or WARC files of linked pages."""
+    themes: Annotated[int, Field(ge=1, le=200)] | Literal["auto"] = "auto"
+    """How many themes group the topics."""
     input: InputSettings = InputSettings()
     text: TextSettings = TextSettings()
     enrichment: EnrichmentSettings = EnrichmentSettings()
@@ -154,13 +156,14 @@ def _validated(values: Mapping[str, Any]) -> Config:
         return Config.model_validate(values)
     except ValidationError as error:
         problems = error.errors()
-    key = ".".join(map(str, problems[0]["loc"][:2]))
+    depth = 1 if problems[0]["loc"][0] == "themes" else 2  # deeper parts name the members of a union
+    key = ".".join(map(str, problems[0]["loc"][:depth]))
     if problems[0]["type"] == "extra_forbidden":
         known = [name for name, _ in _flat(Config().model_dump())]
         close = [name for name in known if name.endswith("." + key.rpartition(".")[2])] or get_close_matches(key, known)
         remedy = f"Did you mean {close[0]}?" if close else "docs/settings.md lists them all."
         raise UserError(f"There is no setting {key}. {remedy}")
-    same_key = [problem for problem in problems if problem["loc"][:2] == problems[0]["loc"][:2]]
+    same_key = [problem for problem in problems if problem["loc"][:depth] == problems[0]["loc"][:depth]]
     expected = ", or ".join(dict.fromkeys(problem["msg"].removeprefix("Value error, ") for problem in same_key))
     raise UserError(
         f"The setting {key} cannot be {problems[0]['input']!r}. {expected.replace('or Input should', 'or')}."

@@ -30,15 +30,23 @@ def topics(*names):
     return pa.Table.from_pylist(
         [
             {"topic": 10 * number, "name": name, "posts": number + 1, "share": 0.1}
-            | {"auxiliary_share": 0.0, "first_run": 1, "distinct_posts": number + 1}
+            | {"auxiliary_share": 0.0, "first_run": 1, "distinct_posts": number + 1, "theme": number % 2}
             for number, name in enumerate(names)
         ]
     )
 
 
-def printed(*tables, limit=None):
+def themes(*names):
+    """The first is the largest."""
+    rows = [
+        {"theme": n, "name": name, "posts": 9, "distinct_posts": 9 - n, "share": 0.5} for n, name in enumerate(names)
+    ]
+    return pa.Table.from_pylist(rows or [dict.fromkeys(["theme", "distinct_posts"], 0)])[: len(names)]
+
+
+def printed(*tables):
     console = Console(file=io.StringIO(), width=120, color_system=None)
-    print_topics(*tables, console, limit)
+    print_topics(*tables, console)
     return console.file.getvalue()
 
 
@@ -73,27 +81,27 @@ def test_a_topic_of_bare_links_is_named_from_its_pages():
     assert automatic_names(terms(["budget", "senate"], facet="auxiliary")) == {0: "budget, senate"}
 
 
-def test_the_terminal_shows_the_largest_topics_with_the_facets_they_have():
+def test_the_terminal_shows_the_topics_by_theme_with_the_facets_they_have():
     table = pa.concat_tables([terms(["rain"], ["goal"]), terms([], ["Elm Park"], facet="location")])
-    output = printed(topics("small", "large"), table, limit=1)
-    assert "Words: goal" in output and "Places: Elm Park" in output and "And 1 more" in output
-    assert "People" not in output and "small" not in output
+    output = printed(topics("small", "middling", "large"), table, themes("Weather", "Sport"))
+    order = ["Theme 0: Weather", "large", "small", "Theme 1: Sport", "middling", "Words: goal", "Places: Elm Park"]
+    assert sorted(order, key=output.index) == order and "People" not in output
 
 
 def test_copies_do_not_move_a_topic_up_the_list():
     swollen = topics("spam", "news").drop_columns("posts").append_column("posts", [[5000, 2]])
-    listed = json.loads(format_topics(swollen, terms(["win"], ["rain"]), "json"))
+    listed = json.loads(format_topics(swollen, terms(["win"], ["rain"]), themes(), "json"))
     assert [(row["name"], row["posts"], row["distinct_posts"]) for row in listed] == [("news", 2, 2), ("spam", 5000, 1)]
 
 
 def test_the_terminal_gets_no_escapes_and_no_markup():
-    output = printed(topics(*HOSTILE), terms(HOSTILE))
+    output = printed(topics(*HOSTILE), terms(HOSTILE), themes(*HOSTILE[1:3]))
     assert output.replace("\n", "").isprintable()
-    assert output.count("[red]x[/blue]") == 2
+    assert output.count("[red]x[/blue]") == 3
 
 
 def test_no_csv_cell_is_a_formula():
-    output = format_topics(topics(*HOSTILE), terms(["@ann"], ["\t+1"], ["-2"]), "csv")
+    output = format_topics(topics(*HOSTILE), terms(["@ann"], ["\t+1"], ["-2"]), themes(*HOSTILE), "csv")
     for delimiter in ",;":
         rows = list(csv.reader(io.StringIO(output), delimiter=delimiter))
         assert len(rows) == len(HOSTILE) + 1
@@ -101,15 +109,15 @@ def test_no_csv_cell_is_a_formula():
 
 
 def test_json_keeps_the_text_exactly_and_is_safe_to_print():
-    output = format_topics(topics(*HOSTILE), terms(HOSTILE), "json")
+    output = format_topics(topics(*HOSTILE), terms(HOSTILE), themes(), "json")
     assert [topic["name"] for topic in json.loads(output)] == HOSTILE[::-1]
     assert output.replace("\n", "").isprintable()
 
 
 def test_markdown_is_one_table_of_plain_text():
-    output = format_topics(topics(*HOSTILE), terms(HOSTILE), "markdown")
+    output = format_topics(topics(*HOSTILE), terms(HOSTILE), themes(*HOSTILE[2:4]), "markdown")
     tokens = MarkdownIt().enable("table").parse(output)
-    assert sum(token.type == "td_open" for token in tokens) == 6 * len(HOSTILE)
+    assert sum(token.type == "td_open" for token in tokens) == 7 * len(HOSTILE)
     inline = [child for token in tokens for child in token.children or []]
     assert {child.type for child in inline} == {"text"}
     assert "<img src=x>| # [a](b)" in [child.content for child in inline]
@@ -117,4 +125,4 @@ def test_markdown_is_one_table_of_plain_text():
 
 def test_an_unknown_format_names_the_known_ones():
     with pytest.raises(UserError, match="csv, json, markdown"):
-        format_topics(topics("a"), terms(["a"]), "xlsx")
+        format_topics(topics("a"), terms(["a"]), themes(), "xlsx")

@@ -21,6 +21,7 @@ OTHER_VALUES = {
     "enrichment.hashtag_terms": 0,
     "enrichment.time_sensitive": False,
     "entities.names": {"organization": ["sourdough"]},
+    "themes": 2,
     "threads.clean": False,
     "threads.similarity": "cosine",
     "threads.reply_bonus": 9,

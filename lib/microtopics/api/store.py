@@ -35,6 +35,7 @@ from microtopics.store.runs import Run
 from microtopics.tables.batch import read_batch
 from microtopics.tables.graph import TRAINING, check_stage
 from microtopics.tables.table import Context
+from microtopics.tables.themes import theme_days
 
 _FOLLOW = Request("follow outside changes")
 _ATTEMPTS = 5  # each is one more outside commit in the moment between planning a run and starting it
@@ -198,6 +199,13 @@ class Store:
 
     def topics(self) -> DataFrame:
         return self.table("topics").orderBy(F.desc("distinct_posts"), "topic")
+
+    def themes(self) -> DataFrame:
+        return self.table("themes").orderBy(F.desc("distinct_posts"), "theme")
+
+    def theme_days(self) -> DataFrame:
+        """Each theme's volume over time, with the columns of `topic_days`."""
+        return theme_days(self.table("topic_days"), self.table("topics"))
 
     def model(self) -> MfTMModel:
         """The model, with the store's pages and names, so that `transform` agrees with `infer`."""

@@ -142,7 +142,7 @@ def topics(
     form: Annotated[Literal["table", "csv", "json", "markdown"], typer.Option("--format")] = "table",
     files: Annotated[str | None, typer.Option(help="The setting store.files of a catalog store.")] = None,
 ) -> None:
-    """Print the topics with their facets."""
+    """Print the topics by theme, with their facets."""
     from microtopics.store.lake import Lake
 
     def spark():  # type: ignore[no-untyped-def]
@@ -223,7 +223,7 @@ def _print_topics(lake: "Lake", form: Literal["table", "csv", "json", "markdown"
     from microtopics.report.listing import format_topics, print_topics
 
     last = lake.finished_run()
-    tables = lake.collect("topics", last), lake.collect("topic_terms", last)
+    tables = lake.collect("topics", last), lake.collect("topic_terms", last), lake.collect("themes", last)
     if form == "table":
         print_topics(*tables, Console())
     else:

@@ -37,6 +37,7 @@ class _Option(NamedTuple):
 # The keys are those that `load_config` takes.
 FITTING = {
     "topics": _Option(str, "--topics", "N|auto", "How many topics to find."),
+    "themes": _Option(str, "--themes", "N|auto", "How many themes group the topics."),
     "seed": _Option(int, "--seed", "N", "One seed gives the same topics."),
     "encoder": _Option(str, "--encoder", "NAME|FOLDER|none", "The sentence encoder, if not chosen by language."),
 }

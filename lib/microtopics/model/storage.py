@@ -14,7 +14,7 @@ from microtopics import files
 from microtopics.errors import DamagedModel, UserError
 from microtopics.meaning.space import Space
 from microtopics.model.settings import ModelSettings
-from microtopics.model.topic_model import History, Round, TopicModel
+from microtopics.model.topic_model import History, Round, Themes, TopicModel
 
 FORMAT_VERSION = 2  # raise it when an older release would misread the file
 _ARRAYS = ("sizes", "borrowed", "alpha", "topic_ids", "first_run")
@@ -32,6 +32,7 @@ def save_model(model: TopicModel, location: files.Location, members: Mapping[str
         "weights": model.weights,
         "history": model.history._asdict(),
         "metadata": model.metadata,
+        "themes": model.themes,
     }
     filled = model.counts != 0
     arrays = {name: getattr(model, name) for name in _ARRAYS}
@@ -84,5 +85,6 @@ def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:
         next_id=header["next_id"],
         history=history._replace(rounds=tuple(Round(*done) for done in history.rounds)),
         metadata=header["metadata"],
+        themes=Themes.from_json(*header["themes"]) if "themes" in header else Themes(),
         **{name: array(name) for name in _ARRAYS},
     )

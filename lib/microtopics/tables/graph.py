@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from microtopics.errors import UserError
-from microtopics.tables import entities, events, hashtags, meaning, model, pages, posts, threads, topics
+from microtopics.tables import entities, events, hashtags, meaning, model, pages, posts, themes, threads, topics
 from microtopics.tables.table import STORED, Table, parameters
 
 
@@ -30,7 +30,7 @@ def _recalls(table: Table, name: str) -> bool:
 GRAPH = _in_order(
     *(
         value
-        for family in (posts, pages, entities, meaning, hashtags, model, threads, topics, events)
+        for family in (posts, pages, entities, meaning, hashtags, model, threads, topics, themes, events)
         for value in vars(family).values()
         if isinstance(value, Table)
     )

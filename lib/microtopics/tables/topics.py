@@ -10,6 +10,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from microtopics import schemas
 from microtopics.description.sizes import Census, Size, count_days, take_census, topic_days
 from microtopics.description.spelling import posts_per_topic, spelt, stored_texts, topic_terms
+from microtopics.model.themes import with_themes
 from microtopics.model.topic_model import TopicModel
 from microtopics.report.names import automatic_names
 from microtopics.tables.table import Context, Revision, Table
@@ -35,6 +36,7 @@ def _describe(
     pages: Revision,
     words: Revision,
 ) -> Description:
+    model = with_themes(model, context.config.themes)
     days = context.hold(count_days(post_topics.rows, posts.rows, first_copies))
     census = take_census(days)
     sizes = {topic: size.posts for topic, size in census.sizes.items()}
@@ -78,6 +80,7 @@ def topic_rows(
             {
                 "topic": topic,
                 "name": given_names.get(topic) or automatic,
+                "theme": model.theme_of.get(topic),
                 "posts": size.posts,
                 "distinct_posts": size.distinct_posts,
                 "share": size.distinct_posts / total,
@@ -89,7 +92,9 @@ def topic_rows(
     return pa.Table.from_pylist(rows, to_arrow_schema(schemas.TOPICS)).sort_by("topic")
 
 
-DESCRIPTION = Table("description", settings=("text",), build=_describe, stage="describe", activity="Describing topics")
+DESCRIPTION = Table(
+    "description", settings=("text", "themes"), build=_describe, stage="describe", activity="Describing topics"
+)
 TOPICS = Table(
     "topics",
     schemas.TOPICS,
