@@ -131,9 +131,22 @@ PAGES = struct(
     retry_at=TIME,
 )
 URL_TERMS = struct(url=STRING, rank=INT, term=STRING, tfidf=DOUBLE)
-URL_VARIANCE = struct(url=STRING, shares=LONG, variance=DOUBLE)
+PAGE_WORDS = struct(
+    term_hash=LONG,  # not the term, which would outlast an erased page
+    df=LONG,  # the pages that have the term
+    pages=LONG,  # all pages with text, the same in every row
+)
+URL_VARIANCE = struct(
+    url=STRING,
+    shares=LONG,
+    variance=DOUBLE,
+    timed_shares=LONG,  # those whose post has a time
+    mean=DOUBLE,  # of their times, in days since 1970
+    hashtags=STRINGS,  # of the posts that share it
+)
 
 HASHTAG_DAYS = struct(hashtag=STRING, day=DATE, posts=LONG)
+UNSCORED_DAYS = struct(day=DATE, uses=LONG)
 HASHTAG_RECENCY = struct(hashtag=STRING, sigma=DOUBLE, from_urls=BOOLEAN)
 HASHTAG_TERMS = struct(hashtag=STRING, day=DATE, rank=INT, term=STRING, tts=DOUBLE)
 
@@ -163,6 +176,21 @@ TOPICS = struct(
 )
 TOPIC_TERMS = struct(topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE)
 TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE, distinct_posts=LONG)
+TOPIC_COUNTS = struct(topic=INT, fits=BOOLEAN, reason=STRING, day=DATE, posts=LONG, distinct_posts=LONG)
+TOPIC_LINKS = struct(topic=INT, url=STRING, posts=LONG, day=DATE)
+TOPIC_SAMPLES = struct(
+    topic=INT,
+    id=STRING,
+    draw=DOUBLE,
+    probability=DOUBLE,
+    day=DATE,
+    author=STRING,
+    text=STRING,
+    short_urls=STRINGS,
+    hashtags=STRINGS,
+    urls=STRINGS,
+    fingerprint=LONG,
+)
 POST_TOPICS = struct(
     id=STRING,
     day=DATE,

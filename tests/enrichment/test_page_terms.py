@@ -6,7 +6,7 @@ from chispa import assert_approx_df_equality
 
 from made_up import analysed, at, frame
 from microtopics import schemas
-from microtopics.enrichment.page_terms import score_pages
+from microtopics.enrichment.page_terms import count_terms, page_frequencies, score_pages
 from microtopics.enrichment.repeats import first_copies
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.text.settings import TextSettings
@@ -22,6 +22,11 @@ def pages_of(spark, texts, **final_urls):
     return frame(spark, schemas.PAGES, rows)
 
 
+def scored(pages, top):
+    counts = count_terms(pages, TextSettings())
+    return score_pages(pages, counts, page_frequencies(pages, counts), top)
+
+
 def test_tfidf_equals_the_reference(spark):
     chance = random.Random(1)
     words = {f"p{number}": chance.choices(WORDS, k=chance.randint(1, 30)) for number in range(12)}
@@ -34,7 +39,7 @@ def test_tfidf_equals_the_reference(spark):
     texts = {name: " ".join(page) for name, page in words.items()}
     pages = pages_of(spark, {**texts, "alias": texts["p3"], "failed": None, "blank": " "}, alias="p3")
     assert_approx_df_equality(
-        score_pages(pages, 5, TextSettings()).sort("url", "rank"),
+        scored(pages, 5).sort("url", "rank"),
         spark.createDataFrame(sorted(expected), schemas.URL_TERMS),
         1e-9,
         ignore_nullable=True,
@@ -45,7 +50,7 @@ def test_a_copy_still_brings_its_own_page(spark):
     texts = ["must read http://p.example/a", "must read http://p.example/b", "must read http://p.example/b"]
     texts += ["http://p.example/a", "http://p.example/b", "http://p.example/a"]
     posts = analysed(spark, [{"text": text, "created_at": at(day)} for day, text in enumerate(texts)])
-    url_terms = score_pages(pages_of(spark, {"a": "river", "b": "comet"}), 20, TextSettings())
+    url_terms = scored(pages_of(spark, {"a": "river", "b": "comet"}), 20)
     enriched = Surroundings(first_copies=first_copies(posts), url_terms=url_terms).enrich(posts)
     assert [(row.page_terms, row.repeats_words, row.repeats_pages) for row in enriched.sort("id").collect()] == [
         (["river"], False, False),

@@ -5,7 +5,7 @@ from chispa import assert_approx_df_equality
 
 from made_up import analysed, at, frame
 from microtopics import schemas
-from microtopics.enrichment.recency import hashtag_days, hashtag_recency, shared_links, url_variance
+from microtopics.enrichment.recency import hashtag_days, hashtag_recency, merged_variance, shared_links, url_variance
 
 SHARES = [
     ("#vote http://a.example/1", 0),
@@ -28,13 +28,23 @@ def posts(spark):
 
 def recency_of(posts):
     links = shared_links(posts)
-    return hashtag_recency(hashtag_days(posts), links, url_variance(links)).sort("hashtag")
+    return hashtag_recency(hashtag_days(posts), url_variance(links)).sort("hashtag")
 
 
 def test_variance_is_that_of_the_exact_times_in_days(spark, posts):
     rows = [(f"http://a.example/{n + 1}", shares, float(VARIANCES[n])) for n, shares in enumerate([3, 2, 2, 1])]
-    expected = spark.createDataFrame(rows, schemas.URL_VARIANCE)
-    assert_approx_df_equality(url_variance(shared_links(posts)).sort("url"), expected, 1e-8, ignore_nullable=True)
+    expected = spark.createDataFrame(rows, "url string, shares long, variance double")
+    found = url_variance(shared_links(posts)).select(*expected.columns)
+    assert_approx_df_equality(found.sort("url"), expected, 1e-8, ignore_nullable=True)
+
+
+def test_the_variances_of_parts_merge_into_that_of_the_whole(spark, posts):
+    untimed = analysed(spark, [{"id": "u", "text": "#late http://a.example/1 http://a.example/5"}])
+    first, second, third = (posts.where(f"pmod(xxhash64(id), 3) = {part}") for part in range(3))
+    first, *later = (url_variance(shared_links(part)) for part in (first, second, third, untimed))
+    merged = merged_variance(first, later[0].union(later[1]).union(later[2]))
+    whole = url_variance(shared_links(posts.union(untimed)))
+    assert_approx_df_equality(merged.sort("url"), whole.sort("url"), 1e-8, ignore_nullable=True)
 
 
 def test_sigma_weighs_links_by_shares_and_falls_back_on_the_mean(spark, posts):

@@ -75,6 +75,11 @@ def made_up_tables():
     return {
         "posts": posts,
         "post_topics": posts,
+        "topic_counts": counted([{"reason": None} | post for post in posts], "topic", "fits", "reason", "day"),
+        "topic_samples": [post | {"draw": int(post["id"]) * 0.618 % 1} for post in assigned],
+        "topic_links": counted(
+            [post | {"url": url} for post in assigned for url in post.get("urls", [])], "topic", "url"
+        ),
         "topics": [
             {**row, "name": ", ".join(WORDS[row["topic"]][:2]), "share": row["posts"] / len(assigned)}
             | {"auxiliary_share": 0.25, "first_run": 2 if row["topic"] == 12 else 1}
@@ -113,7 +118,6 @@ def made_up_tables():
             {"url": "https://news.example/a", "final_url": "https://news.example/a", "title": "Levee holds"},
             {"url": "https://x.example/", "final_url": "https://x.example/", "title": HOSTILE},
         ],
-        "url_variance": [{"url": "https://news.example/a", "shares": 5}],
         "thread_posts": [{**post, "kept": post["topic"] == 3} for post in posts if post["thread_id"] == "0000"],
         "rejects": [{"reason": "not JSON"}, {"reason": "not JSON"}, {"reason": HOSTILE}],
     }

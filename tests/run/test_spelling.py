@@ -6,7 +6,8 @@ import pytest
 import microtopics as mt
 from made_up import frame
 from microtopics import schemas
-from microtopics.description.spelling import stored_texts
+from microtopics.description.samples import draw_samples, sampled_texts
+from microtopics.description.sizes import Size
 from microtopics.report.terms import commonest_spellings
 from stores import rows
 
@@ -55,7 +56,8 @@ def test_the_sample_is_bounded_for_each_topic_and_has_a_copy_once(spark):
     ]
     pages = [{"url": post["urls"][0], "status": "ok", "text": "page"} for post in posts]
     labels, stored = (frame(spark, schema, posts) for schema in (schemas.POST_TOPICS, schemas.POSTS))
-    texts = stored_texts(labels, stored, frame(spark, schemas.PAGES, pages), {0: 2000, 1: 19}, quota=40).collect()
+    samples = draw_samples(labels, {0: Size(2000), 1: Size(19)}, quota=40).join(stored, "id")
+    texts = sampled_texts(samples, frame(spark, schemas.PAGES, pages), most_pages=2).collect()
     large, small = ([row.text for row in texts if row.topic == topic] for topic in (0, 1))
     assert large.count("page") == small.count("page") == 2
     assert 20 < len(large) < 70

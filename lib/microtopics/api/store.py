@@ -15,7 +15,7 @@ from microtopics.answers.breakdown import Of, Period, Question
 from microtopics.answers.filters import Day, Filter
 from microtopics.api.asking import break_down_store, search_store
 from microtopics.api.estimator import MfTMModel
-from microtopics.config import ConfigSource, load_config
+from microtopics.config import Config, ConfigSource, load_config
 from microtopics.description.report import gather_report
 from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in, hold_in_memory
@@ -24,6 +24,7 @@ from microtopics.errors import DamagedModel, UserError
 from microtopics.progress import Progress, silent
 from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
+from microtopics.run.completion import completed_tables
 from microtopics.run.inputs import Input
 from microtopics.run.outside import infer
 from microtopics.run.plan import Plan, Request
@@ -183,7 +184,8 @@ class Store:
         """The report's aggregates, from which the functions of `microtopics.report.charts` draw."""
         run = self.last_run()
         model = self.lake.model(run)
-        return gather_report(partial(self.lake.scan, run=run), model, run.run, run.finished_at, run.counts)
+        tables = completed_tables(self.lake, run, Context(self.spark, Config().over(run.settings)))
+        return gather_report(tables, model, run.run, run.finished_at, run.counts)
 
     def report_html(self) -> str:
         """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""

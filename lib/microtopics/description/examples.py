@@ -8,7 +8,8 @@ from typing import Any
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from microtopics.description.sizes import FITS_ITS_TOPIC, even_sample
+from microtopics.description.links import LONGEST_LINK
+from microtopics.description.samples import thinned
 from microtopics.engine.frames import at_once
 from microtopics.engine.lookups import among
 from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
@@ -18,8 +19,7 @@ from microtopics.report.names import by_merit
 Read = Callable[[str], DataFrame]
 
 _SAMPLE, _FEWEST_SAMPLED = 30_000, 10
-_MOST_SHARED_LINKS = 20_000
-_LONGEST_TEXT, _LONGEST_LINK = 400, 1_000
+_LONGEST_TEXT = 400
 _QUOTED = (
     f"IF(length(text) > {_LONGEST_TEXT}, left(text, {_LONGEST_TEXT}) || '…', coalesce(text, '')) AS text",
     "left(author, 60) AS author",
@@ -32,14 +32,12 @@ _KEPT_SHOWN, _DROPPED_SHOWN = 6, 3
 def gather_examples(read: Read, topics: list[Topic], n: int) -> list[Examples]:
     """For each topic, its hashtags and up to n links and typical posts."""
     is_sampled = sum(topic.posts for topic in topics) > _SAMPLE
-    jobs: list[Callable[[], Any]] = [
-        partial(_sample, read, topics if is_sampled else None),
-        partial(_shared_links, read, 2 * n) if is_sampled else dict,
-    ]
+    quota = max(_FEWEST_SAMPLED, _SAMPLE // len(topics)) if is_sampled else _SAMPLE
+    jobs: list[Callable[[], Any]] = [partial(_sample, read, topics, quota), partial(_shared_links, read, 2 * n)]
     samples, shared = at_once(jobs)
 
     def exact_links(topic: Topic) -> dict[str, int] | None:
-        return shared.get(topic.topic, {}) if is_sampled and len(samples[topic.topic]) < topic.posts else None
+        return shared.get(topic.topic, {}) if len(samples[topic.topic]) < topic.posts else None
 
     chosen = [choose_examples(samples[topic.topic], by_merit(topic.facets), exact_links(topic), n) for topic in topics]
     links = [link for found in chosen for link in (*found.links, *(post.link for post in found.posts))]
@@ -47,42 +45,37 @@ def gather_examples(read: Read, topics: list[Topic], n: int) -> list[Examples]:
     return [with_pages(found, pages, n) for found in chosen]
 
 
-def _sample(read: Read, topics: list[Topic] | None) -> dict[int, list[Sampled]]:
-    """About equally many posts of each of `topics`, or with None, all posts that fit a topic."""
-    labels = read("post_topics").where(FITS_ITS_TOPIC)
-    if topics:
-        quota = max(_FEWEST_SAMPLED, _SAMPLE // len(topics))
-        labels = even_sample(labels, {topic.topic: topic.posts for topic in topics}, quota)
-    joined = read("posts").join(F.broadcast(labels.select("id", "topic", "probability")), "id", "inner")
-    table = joined.selectExpr(
-        "xxhash64(id) AS shuffled",
-        "topic",
-        *_QUOTED,
-        "coalesce(slice(hashtags, 1, 30), array()) AS hashtags",
-        "coalesce(slice(urls, 1, 30), array()) AS urls",
-        "round(coalesce(probability, 0), 4) AS probability",
-    ).toArrow()
+def _sample(read: Read, topics: list[Topic], quota: int) -> dict[int, list[Sampled]]:
+    table = (
+        thinned(read("topic_samples"), {topic.topic: topic.posts for topic in topics}, quota)
+        .selectExpr(
+            "draw",
+            "topic",
+            *_QUOTED,
+            "coalesce(slice(hashtags, 1, 30), array()) AS hashtags",
+            "coalesce(slice(urls, 1, 30), array()) AS urls",
+            "round(coalesce(probability, 0), 4) AS probability",
+        )
+        .toArrow()
+    )
     samples = defaultdict(list)
-    for _, topic, *columns in zip(*table.sort_by("shuffled").to_pydict().values(), strict=True):
+    for _, topic, *columns in zip(*table.sort_by("draw").to_pydict().values(), strict=True):
         post = Sampled(*columns)
-        post.urls[:] = [url for url in post.urls if len(url) <= _LONGEST_LINK]
+        post.urls[:] = [url for url in post.urls if len(url) <= LONGEST_LINK]
         samples[topic].append(post)
     return samples
 
 
 def _shared_links(read: Read, n: int) -> dict[int, dict[str, int]]:
-    """Exact counts for each topic's most shared links. In a sample, nearly every link is seen once."""
-    popular = read("url_variance").where(f"shares > 1 AND length(url) <= {_LONGEST_LINK}")
-    popular = popular.orderBy(F.desc("shares"), "url").limit(_MOST_SHARED_LINKS).select("url")
-    aliases = read("pages").where("url != final_url").selectExpr("url", "final_url")
-    shares = read("posts").selectExpr("id", "explode(urls) AS url").join(aliases, "url", "left")
-    shares = shares.selectExpr("id", "coalesce(final_url, url) AS url")
-    shares = shares.join(F.broadcast(popular), "url", "left_semi")
-    labelled = shares.join(read("post_topics").where(FITS_ITS_TOPIC), "id", "inner")
-    place = F.row_number().over(Window.partitionBy("topic").orderBy(F.desc("count"), "url"))
-    counted = labelled.groupBy("topic", "url").count().withColumn("place", place).where(f"place <= {n}")
+    """Each topic's most shared links. In a sample, nearly every link is seen once."""
+    aliases = (
+        read("pages").where(f"url != final_url AND length(final_url) <= {LONGEST_LINK}").select("url", "final_url")
+    )
+    links = read("topic_links").join(aliases, "url", "left").withColumn("url", F.coalesce("final_url", "url"))
+    counted = links.groupBy("topic", "url").agg(F.sum("posts").alias("posts")).where("posts > 1")
+    place = F.row_number().over(Window.partitionBy("topic").orderBy(F.desc("posts"), "url"))
     shared: dict[int, dict[str, int]] = defaultdict(dict)
-    for topic, url, count, _ in counted.collect():
+    for topic, url, count, _ in counted.withColumn("place", place).where(f"place <= {n}").collect():
         shared[topic][url] = count
     return shared
 
@@ -91,7 +84,7 @@ def _pages(read: Read, urls: set[str]) -> dict[str, Link]:
     if not urls:
         return {}
     pages = read("pages").selectExpr("url", "final_url", "nullif(left(trim(title), 160), '') AS title")
-    found = among(pages.where(f"length(final_url) <= {_LONGEST_LINK}"), "url", urls).collect()
+    found = among(pages.where(f"length(final_url) <= {LONGEST_LINK}"), "url", urls).collect()
     return {url: Link(final_url, title) for url, final_url, title in found}
 
 

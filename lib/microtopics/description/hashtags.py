@@ -65,7 +65,9 @@ def _significant_words(read: Read, busiest: dict[str, list[int]]) -> dict[tuple[
     terms = terms.selectExpr("hashtag", "unix_date(day) AS day", "rank", "term")
     rows = terms.where(f"day IS NULL OR day IN ({days})").toArrow().sort_by("rank").to_pylist()
     rows = [row for row in rows if row["day"] is None or row["day"] in busiest[row["hashtag"]]]
-    spellings = commonest_spellings(among(read("words"), "term", {row["term"] for row in rows}).toArrow())
+    spellings = commonest_spellings(
+        among(read("words").union(read("recent_words")), "term", {row["term"] for row in rows}).toArrow()
+    )
     words = defaultdict(list)
     for row in rows:
         words[row["hashtag"], row["day"]].append(spellings.get(row["term"], row["term"]))

@@ -91,12 +91,13 @@ def _topics(read: Read, count: int, run: int) -> list[Topic]:
 
 
 def _calendar(read: Read, topic_count: int) -> _Calendar:
-    outcomes = read("post_topics").selectExpr(
+    outcomes = read("topic_counts").selectExpr(
+        "posts",
         "unix_date(day) AS day",
         "IF(topic IS NULL, coalesce(reason, 'no reason recorded'), NULL) AS reason",
         "topic IS NOT NULL AND NOT fits AS is_misfit",
     )
-    groups = outcomes.groupBy("day", "reason", "is_misfit").count().toArrow()
+    groups = outcomes.groupBy("day", "reason", "is_misfit").agg(F.sum("posts").alias("count")).toArrow()
     dated = groups.filter(groups["day"].is_valid())
     days, posts = dated["day"].to_numpy(), dated["count"].to_numpy()
     span = Span.without_strays(days, posts) if len(days) else None

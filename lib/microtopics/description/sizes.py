@@ -1,15 +1,12 @@
 """How large each topic is: the posts that fit it, with and without their copies."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
-import pyarrow as pa
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from microtopics import schemas
-
 FITS_ITS_TOPIC = "topic IS NOT NULL AND coalesce(fits, true)"
+_CELL = ("topic", "fits", "reason", "day")
 
 
 class Size(NamedTuple):
@@ -28,22 +25,29 @@ class Census(NamedTuple):
 
 
 def count_days(labels: DataFrame, posts: DataFrame, shared: DataFrame) -> DataFrame:
-    """`posts` and `distinct_posts` by `topic`, `fits` and `day`. `shared` has each fingerprint that has copies.
+    """TOPIC_COUNTS. `shared` has each fingerprint that has copies.
 
     A text is distinct on its first day in the topic only, so that the days add up to the topic.
     """
     # Most posts have no copy, and so stay out of the join.
     copies = posts.select("id", "fingerprint").join(shared, "fingerprint", "left_semi")
     marked = labels.withColumn("fits", F.expr(FITS_ITS_TOPIC)).join(copies, "id", "left")
-    groups = marked.groupBy("topic", "fits", "day", "fingerprint").count()
-    by_day = Window.partitionBy("topic", "fits", "fingerprint").orderBy(F.asc_nulls_last("day"))
+    groups = marked.groupBy(*_CELL, "fingerprint").count()
+    by_day = Window.partitionBy("topic", "fits", "reason", "fingerprint").orderBy(F.asc_nulls_last("day"))
     is_first_day = F.row_number().over(by_day) == 1
     distinct = F.when(F.col("fingerprint").isNull(), F.col("count")).otherwise(is_first_day.cast("long"))
     return (
         groups.withColumn("once", distinct)
-        .groupBy("topic", "fits", "day")
+        .groupBy(*_CELL)
         .agg(F.sum("count").alias("posts"), F.sum("once").alias("distinct_posts"))
     )
+
+
+def summed_days(added: DataFrame, taken: DataFrame) -> DataFrame:
+    """TOPIC_COUNTS from several rows for each cell."""
+    counts = ("posts", "distinct_posts")
+    signed = added.unionByName(taken.withColumns({name: -F.col(name) for name in counts}))
+    return signed.groupBy(*_CELL).agg(*(F.sum(name).alias(name) for name in counts)).where("posts > 0")
 
 
 def take_census(days: DataFrame) -> Census:
@@ -62,13 +66,3 @@ def topic_days(days: DataFrame) -> DataFrame:
     whole_day = F.sum("distinct_posts").over(Window.partitionBy("day"))
     dated = days.where("fits AND day IS NOT NULL")
     return dated.withColumn("share", F.col("distinct_posts") / F.greatest(whole_day, F.lit(1)))
-
-
-def even_sample(labels: DataFrame, posts_by_topic: Mapping[int, int], quota: int) -> DataFrame:
-    """About `quota` of each topic's labels, or all of a smaller topic's. The ids alone decide which."""
-    schema = pa.schema({"topic": pa.int32(), "size": pa.int64()})
-    sizes = schemas.from_arrow(
-        labels.sparkSession, pa.table([[*posts_by_topic], [*posts_by_topic.values()]], schema=schema)
-    )
-    sized = labels.join(F.broadcast(sizes), "topic", "inner")
-    return sized.where(f"pmod(xxhash64(id), greatest(size, 1)) < {quota}").drop("size")

@@ -1,18 +1,14 @@
 """The words that stand for stems. One topic's "conserv" is conservation, and another's conservative."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame, Window
-from pyspark.sql import functions as F
+from pyspark.sql import DataFrame
 
 from microtopics import schemas
-from microtopics.description.sizes import FITS_ITS_TOPIC, even_sample
 from microtopics.engine.lookups import among
-from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT
 from microtopics.model.topic_model import TopicModel
 from microtopics.report.terms import commonest_spellings
 from microtopics.text.analyzer import Analyzer
@@ -23,30 +19,13 @@ _WORD_FACETS = ("social", "auxiliary")
 # A leading term is in about one of a hundred of its topic's posts, so this many show it some ten times.
 _POSTS_PER_TOPIC = 1_000
 _POSTS_IN_ALL = 200_000  # the driver reads the sample, in a few seconds
-_POSTS_PER_PAGE = 20  # a page is cut at the length of about so many posts, so the two have an equal say
+POSTS_PER_PAGE = 20  # a page is cut at the length of about so many posts, so the two have an equal say
 _LONGEST_TEXT = 2_000
 
 
 def posts_per_topic(model: TopicModel) -> int:
     """The size of each topic's sample."""
-    return max(_POSTS_PER_PAGE, min(_POSTS_PER_TOPIC, _POSTS_IN_ALL // model.topic_count))
-
-
-def stored_texts(
-    labels: DataFrame, posts: DataFrame, pages: DataFrame | None, posts_by_topic: Mapping[int, int], quota: int
-) -> DataFrame:
-    """`topic` and `text`, of about `quota` of each topic's posts and a few of their pages. Copies come once."""
-    chosen = even_sample(labels.where(FITS_ITS_TOPIC), posts_by_topic, quota).select("id", "topic")
-    sample = posts.join(F.broadcast(chosen), "id", "inner")
-    copies = sample.groupBy("topic", F.expr("coalesce(fingerprint, xxhash64(id))"))
-    texts = copies.agg(F.expr(f"min({WRITTEN_TEXT}) AS text")).select("topic", "text")
-    if pages is None:
-        return texts
-    links = sample.select("topic", F.explode("urls").alias("url")).distinct()
-    links = links.join(pages.where("status = 'ok'"), "url", "left_semi")
-    place = F.row_number().over(Window.partitionBy("topic").orderBy(F.xxhash64("url"), "url"))
-    links = links.withColumn("place", place).where(f"place <= {quota // _POSTS_PER_PAGE}")
-    return texts.union(pages.join(F.broadcast(links), "url", "inner").selectExpr("topic", PAGE_TEXT))
+    return max(POSTS_PER_PAGE, min(_POSTS_PER_TOPIC, _POSTS_IN_ALL // model.topic_count))
 
 
 def spelt(model: TopicModel, words: DataFrame, texts: DataFrame, settings: TextSettings) -> TopicModel:

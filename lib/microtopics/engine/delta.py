@@ -5,14 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
 from deltalake import DeltaTable
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
 
 from microtopics.engine.choice import is_embedded
 from microtopics.engine.frames import at_once
 
-# A refresh rewrites each file in which it changes a row. Sail can limit only the bytes: these hold about as many posts.
-_ROWS_PER_FILE, _BYTES_PER_FILE = 500_000, 128 << 20
+_ROWS_PER_MEGABYTE = 15_000  # Spark can limit only the rows of a file. These are narrow ones, as in most tables.
+# Each refresh adds a file or two to most tables, and a query opens them all.
+_MOST_SMALL_FILES, _SMALL_BYTES = 16, 1 << 20
 
 
 class Table(NamedTuple):
@@ -20,13 +22,27 @@ class Table(NamedTuple):
     path: str
 
 
-def writer(rows: DataFrame) -> DataFrameWriter:
+def writer(rows: DataFrame, order: Sequence[str], megabytes: int) -> DataFrameWriter:
+    """For files of about this size. Apache Spark orders the rows of each task, and so spares a shuffle."""
     spark = rows.sparkSession
     if not is_embedded(spark):
-        return rows.write.format("delta").option("maxRecordsPerFile", _ROWS_PER_FILE)
+        rows = rows.sortWithinPartitions(*order) if order else rows
+        return rows.write.format("delta").option("maxRecordsPerFile", megabytes * _ROWS_PER_MEGABYTE)
     # Sail would declare a column NOT NULL if this query cannot give a null, and a later run's may.
-    nullable = spark.createDataFrame([], rows.schema.toNullable()).union(rows)
-    return nullable.write.format("delta").option("target_file_size", _BYTES_PER_FILE)
+    rows = spark.createDataFrame([], rows.schema.toNullable()).union(rows)
+    if order:  # as in `side_by_side`, since it drops a sort before a write too
+        place = f"row_number() OVER (ORDER BY {', '.join(order)}) AS _place"
+        rows = rows.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
+    return rows.write.format("delta").option("target_file_size", megabytes << 20)
+
+
+def join_small_files(spark: SparkSession, table: Table) -> None:
+    """Once there are many. On Apache Spark, the table's property `autoCompact` does this."""
+    if is_embedded(spark):
+        opened = _opened(table)
+        sizes = pa.table(opened.get_add_actions())["size_bytes"].to_numpy()
+        if (sizes < _SMALL_BYTES / 2).sum() > _MOST_SMALL_FILES:
+            opened.optimize.compact(target_size=_SMALL_BYTES)
 
 
 def prefers_files(spark: SparkSession) -> bool:
@@ -37,7 +53,7 @@ def prefers_files(spark: SparkSession) -> bool:
     return not is_embedded(spark)
 
 
-def compact(spark: SparkSession, table: Table, rewrite: Callable[[], None]) -> None:
+def compact(spark: SparkSession, table: Table, megabytes: int, rewrite: Callable[[], None]) -> None:
     """Joins small files, and drops what deletion vectors and column mapping hide. `rewrite` writes every row again."""
     if not is_embedded(spark):
         spark.sql(f"REORG TABLE {table.sql_name} APPLY (PURGE)").collect()
@@ -45,7 +61,7 @@ def compact(spark: SparkSession, table: Table, rewrite: Callable[[], None]) -> N
     elif (opened := _opened(table)).protocol().min_reader_version > 1:
         rewrite()
     else:
-        opened.optimize.compact(target_size=_BYTES_PER_FILE)
+        opened.optimize.compact(target_size=megabytes << 20)
 
 
 def vacuum(spark: SparkSession, tables: Sequence[Table]) -> None:

@@ -60,7 +60,7 @@ def hashtag_uses(
         F.when(F.col("repeats_words"), "").otherwise(F.array_join("terms", " ")).alias("terms"),
     )
     reach = F.when(F.col("day") == _NO_DAY, 0).otherwise(F.least(F.ceil(3 * F.col("sigma")), F.lit(LONGEST_REACH)))
-    uses = uses.join(recency.select("hashtag", "sigma"), "hashtag", "inner").withColumn("reach", reach)
+    uses = uses.join(recency.select("hashtag", "sigma"), "hashtag", "inner").withColumn("reach", reach.cast("long"))
     if changed_days is None or not settings.time_sensitive:
         return uses.withColumn("wanted", F.lit(True))
     distance = _distance_to(changed_days)

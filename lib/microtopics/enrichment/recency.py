@@ -1,6 +1,6 @@
 """How long a link is passed around, and from that, how fast a hashtag's chatter ages."""
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from microtopics import schemas
@@ -20,8 +20,35 @@ def shared_links(posts: DataFrame, pages: DataFrame | None = None) -> DataFrame:
 def url_variance(links: DataFrame) -> DataFrame:
     """The variance is null for a link whose posts have no times."""
     days = F.unix_micros("created_at") / 86_400_000_000
-    spread = links.groupBy("url").agg(F.count("*").alias("shares"), F.var_pop(days).alias("variance"))
+    spread = links.groupBy("url").agg(
+        F.count("*").alias("shares"),
+        F.var_pop(days).alias("variance"),
+        F.count(days).alias("timed_shares"),
+        F.avg(days).alias("mean"),
+        _all_hashtags(),
+    )
     return schemas.conform(spread, schemas.URL_VARIANCE)
+
+
+def merged_variance(counted: DataFrame, more: DataFrame) -> DataFrame:
+    """URL_VARIANCE of the posts behind both. The variance is that within the parts plus that between their means."""
+    parts = counted.join(more, "url", "left_semi").unionByName(more)
+    weight, same_link = F.col("timed_shares"), Window.partitionBy("url")
+    total = F.nullif(F.sum(weight).over(same_link), F.lit(0))
+    parts = parts.withColumn("centre", F.sum(weight * F.col("mean")).over(same_link) / total)
+    squares = weight * (F.col("variance") + (F.col("mean") - F.col("centre")) ** 2)
+    merged = parts.groupBy("url").agg(
+        F.sum("shares").alias("shares"),
+        (F.sum(squares) / F.nullif(F.sum(weight), F.lit(0))).alias("variance"),
+        F.sum(weight).alias("timed_shares"),
+        F.max("centre").alias("mean"),
+        _all_hashtags(),
+    )
+    return counted.join(more, "url", "left_anti").unionByName(schemas.conform(merged, schemas.URL_VARIANCE))
+
+
+def _all_hashtags() -> Column:
+    return F.sort_array(F.array_distinct(F.flatten(F.collect_list("hashtags")))).alias("hashtags")
 
 
 def hashtag_days(posts: DataFrame) -> DataFrame:
@@ -29,11 +56,10 @@ def hashtag_days(posts: DataFrame) -> DataFrame:
     return schemas.conform(uses.groupBy("hashtag", "day").agg(F.count("*").alias("posts")), schemas.HASHTAG_DAYS)
 
 
-def hashtag_recency(hashtags: DataFrame, links: DataFrame, variances: DataFrame) -> DataFrame:
+def hashtag_recency(hashtags: DataFrame, variances: DataFrame) -> DataFrame:
     """A row for each value in the column `hashtag` of `hashtags`."""
     telling = variances.where((F.col("shares") >= 2) & F.col("variance").isNotNull())
-    pairs = links.where(F.size("hashtags") > 0).join(telling, "url", "inner")
-    pairs = pairs.select(F.explode("hashtags").alias("hashtag"), "url", "shares", "variance").distinct()
+    pairs = telling.select(F.explode("hashtags").alias("hashtag"), "shares", "variance")
     weighted = F.sum(F.col("shares") * F.col("variance")) / F.sum("shares")
     own = pairs.groupBy("hashtag").agg(weighted.alias("own"))
     squared = F.coalesce("own", "typical", F.lit(SIGMA_WITHOUT_LINKS**2))

@@ -1,11 +1,12 @@
 """Joins posts with what surrounds them, into the rows that the model reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.engine.lookups import having
 from microtopics.enrichment.hashtag_terms import packed_terms
 from microtopics.enrichment.repeats import first_copies, mark_repeats
 from microtopics.meaning.texts import FEWEST_OWN_TERMS
@@ -26,9 +27,13 @@ class Surroundings:
     time_sensitive: bool = True
     chatter_step: int = 1
     """One post in this many gets its hashtags' terms."""
+    looks_up: bool = False
+    """The posts are few beside these tables, so their rows are looked up before anything is grouped."""
 
     def enrich(self, posts: DataFrame) -> DataFrame:
         """POSTS to ENRICHED, with `text` and `page_lead`, which an encoder reads, beside it."""
+        if self.looks_up:
+            return self._around(posts).enrich(posts)
         rows = posts.withColumn("entities", F.array().cast(schemas.ENTITIES))
         rows = rows.withColumns({"repeats_words": F.lit(False), "repeats_pages": F.lit(False)})
         if self.first_copies is not None:
@@ -51,6 +56,19 @@ class Surroundings:
         filled = {name: F.coalesce(name, F.array()) for name in ("page_terms", "hashtag_terms")}
         return rows.withColumns(
             {**filled, "in_thread": F.col("kept").isNotNull(), "kept": F.coalesce("kept", F.lit(True))}
+        )
+
+    def _around(self, posts: DataFrame) -> "Surroundings":
+        def rows_of(table: DataFrame | None, column: str, keys: Column) -> DataFrame | None:
+            return None if table is None else having(table, column, posts.select(keys))
+
+        return replace(
+            self,
+            thread_posts=rows_of(self.thread_posts, "id", F.col("id")),
+            post_entities=rows_of(self.post_entities, "id", F.col("id")),
+            url_terms=rows_of(self.url_terms, "url", F.explode("urls")),
+            pages=rows_of(self.pages, "url", F.explode("urls")),
+            looks_up=False,
         )
 
     def _hashtag_terms(self, posts: DataFrame, chatter: DataFrame) -> DataFrame:

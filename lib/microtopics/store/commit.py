@@ -11,6 +11,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import files, schemas
 from microtopics.engine.frames import at_once
+from microtopics.engine.lookups import having
 from microtopics.store.delta import Tables, quoted
 from microtopics.store.journal import pending_change
 from microtopics.store.lake import Lake
@@ -52,13 +53,23 @@ def publish(lake: Lake, run: Run, changes: Mapping[str, Change], page: str | Non
 def record(tables: Tables, run: Run) -> None:
     row = pa.Table.from_pylist([run.as_row()], to_arrow_schema(schemas.RUNS))
     tables.write("runs", tables.spark.createDataFrame(row), "append", run.mark)
+    tables.join_small_files("runs")
 
 
 def _commit(tables: Tables, name: str, change: Change, mark: str) -> None:
-    if change.stale is not None and not change.whole:
-        tables.exchange_rows(name, change.stale, change.rows, change.within, mark)
+    if change.whole:
+        tables.write(name, change.rows, "overwrite" if tables.exists(name) else "append", mark)
+        return
+    if change.stale is None or _matches_nothing(tables, name, change.stale):
+        tables.write(name, change.rows, "append", mark)
     else:
-        tables.write(name, change.rows, "overwrite" if change.whole and tables.exists(name) else "append", mark)
+        tables.exchange_rows(name, change.stale, change.rows, change.within, mark)
+    tables.join_small_files(name)
+
+
+def _matches_nothing(tables: Tables, name: str, stale: DataFrame) -> bool:
+    """A MERGE would read every file to find that out. No single key is ever null."""
+    return len(stale.columns) == 1 and having(tables.read(name), stale.columns[0], stale).isEmpty()
 
 
 def _respecting_others(tables: Tables, table: Table, change: Change, read: int, run: int) -> Change:

@@ -28,10 +28,14 @@ _UPKEEP = re.compile(
 _LATE_COMMITS = 10  # the history is read from its end, to which others may add meanwhile
 # What other readers of the tables, such as the deltalake package, may not support.
 _PLAIN_FEATURES = {"delta.enableDeletionVectors": "false"}
+_SELF_COMPACTING = {"delta.autoOptimize.autoCompact": "true"}
 
 # Delta's log keeps the least and greatest value of an indexed column, and must never keep a post's words.
 _INDEXED_COLUMNS = {
     "id",
+    "thread_id",
+    "parent_id",
+    "conversation_id",
     "day",
     "created_at",
     "topic",
@@ -143,8 +147,9 @@ class Tables:
     def write(self, name: str, rows: "DataFrame", mode: str, mark: str) -> None:
         from microtopics.engine import delta
 
+        order, megabytes = _layout(name)
         indexed = ",".join(column for column in rows.columns if column in _INDEXED_COLUMNS) or rows.columns[0]
-        writer = delta.writer(rows).mode(mode).options(**_PLAIN_FEATURES)
+        writer = delta.writer(rows, order, megabytes).mode(mode).options(**_PLAIN_FEATURES, **_SELF_COMPACTING)
         writer = writer.option("delta.dataSkippingStatsColumns", indexed).option("userMetadata", mark)
         writer = writer.option("mergeSchema", "true")  # an older store's table gains today's columns
         if self.in_catalog:
@@ -173,7 +178,17 @@ class Tables:
         """Also rewrites the files in which deleted rows or dropped columns are only hidden."""
         from microtopics.engine import delta
 
-        delta.compact(self.spark, self._table(name), lambda: self.write(name, self.read(name), "overwrite", mark))
+        delta.compact(
+            self.spark,
+            self._table(name),
+            _layout(name)[1],
+            lambda: self.write(name, self.read(name), "overwrite", mark),
+        )
+
+    def join_small_files(self, name: str) -> None:
+        from microtopics.engine import delta
+
+        delta.join_small_files(self.spark, self._table(name))
 
     def erase_history(self, names: Sequence[str]) -> None:
         """Delete every data file that the tables' latest versions do not need."""
@@ -233,6 +248,15 @@ def source_version(spark: "SparkSession", name: str) -> str | None:
     except AnalysisException:
         return None
     return f"{commit.version} {commit.timestamp.timestamp()}"
+
+
+def _layout(name: str) -> tuple[tuple[str, ...], int]:
+    """The order of a table's rows, and the megabytes of its files."""
+    from microtopics.tables.graph import GRAPH
+    from microtopics.tables.table import Table
+
+    table = GRAPH.get(name, Table(name))
+    return table.order, table.file_megabytes
 
 
 def _run_of(commit: dict[str, Any]) -> int:

@@ -19,7 +19,7 @@ from microtopics.tables.graph import GRAPH, SCHEMAS
 from microtopics.tables.table import Context
 
 # For each format, the stages whose results it changed. A run on an older store does them again.
-_CHANGED_STAGES = {2: {"words", "url-tfidf", "hashtag-tts", "describe"}}
+_CHANGED_STAGES = {2: {"words", "url-tfidf", "url-variance", "hashtag-tts", "describe"}}
 # By table, the older column that is read for a missing one. Format 1 took its shares from `posts`.
 _STAND_INS = {"topics": {"distinct_posts": "posts"}, "topic_days": {"distinct_posts": "posts"}}
 # Format 1 did not list its filled tables, but the kinds of content that it had seen. These tables need such a kind.

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
 from microtopics.engine.frames import Hold
+from microtopics.engine.lookups import having
 from microtopics.enrichment.analysis import analyse_posts
 from microtopics.errors import UserError
 from microtopics.ingest.reconciliation import settle
@@ -83,7 +85,7 @@ def read_batch(
         raise UserError(f"The input has no posts among its {counts['records']} records.{cause}")
     removed = nothing
     if posts is not None and counts["removed"]:
-        removed = context.hold(posts.join(settled.removed, "id", "left_semi"))
+        removed = context.hold(having(posts, "id", settled.removed))
     return Batch(
         analyse_posts(settled.posts, config.text, config.input.timezone) if counts["posts"] else nothing,
         removed,
@@ -121,7 +123,9 @@ def _threaded(batch: Batch, posts: DataFrame | None, hold: Hold) -> Batch:
 
 
 def _in_touched_threads(batch: Batch, posts: DataFrame) -> DataFrame:
-    ties = F.explode(F.array_compact(F.array("id", "parent_id", "conversation_id"))).alias("tie")
-    arriving = batch.new.unionByName(batch.removed).select(ties)
-    touched = posts.select("thread_id", ties).join(arriving, "tie", "left_semi")
-    return posts.join(touched, "thread_id", "left_semi").join(batch.removed, "id", "left_anti")
+    ties = ("id", "parent_id", "conversation_id")
+    arriving = batch.new.unionByName(batch.removed).select(F.explode(F.array(*ties)).alias("tie"))
+    touched = reduce(
+        DataFrame.union, (having(posts.select(tie, "thread_id"), tie, arriving).select("thread_id") for tie in ties)
+    )
+    return having(posts, "thread_id", touched).join(batch.removed, "id", "left_anti")

@@ -4,7 +4,21 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from microtopics.errors import UserError
-from microtopics.tables import entities, events, hashtags, meaning, model, pages, posts, themes, threads, topics
+from microtopics.tables import (
+    entities,
+    events,
+    hashtags,
+    links,
+    meaning,
+    model,
+    pages,
+    posts,
+    tallies,
+    themes,
+    threads,
+    topics,
+    words,
+)
 from microtopics.tables.table import STORED, Table, parameters
 
 
@@ -27,10 +41,11 @@ def _recalls(table: Table, name: str) -> bool:
     return table.infer is not None and (table.name == name or STORED + name in parameters(table.infer))
 
 
+_FAMILIES = (posts, pages, words, links, entities, meaning, hashtags, model, threads, tallies, topics, themes, events)
 GRAPH = _in_order(
     *(
         value
-        for family in (posts, pages, entities, meaning, hashtags, model, threads, topics, themes, events)
+        for family in _FAMILIES
         for value in vars(family).values()
         if isinstance(value, Table)
     )
@@ -38,7 +53,7 @@ GRAPH = _in_order(
 SCHEMAS = {name: table.schema for name, table in GRAPH.items() if table.schema}
 STAGES = tuple(dict.fromkeys(table.stage for table in GRAPH.values() if table.schema and table.stage))
 """What `microtopics stage` takes."""
-TRAINING = frozenset(table.stage for table in GRAPH.values() if table.is_learned and table.stage)
+TRAINING = frozenset(table.stage for table in GRAPH.values() if (table.is_learned or table.lags) and table.stage)
 """The stages of `microtopics train`."""
 WAVES = tuple([name for name in SCHEMAS if bool(GRAPH[name].refers_to) == later] for later in (False, True))
 """The order of publishing."""
@@ -67,7 +82,7 @@ def scope_of(
     # A stage that is only computed again has the same inputs as before, and so outdates no other. Training does.
     outdated = {name for name in asked if GRAPH[name].is_learned}
     for name, table in GRAPH.items():
-        if table.build and not table.is_learned and (name in affected or table.reads & {*outdated, *changed_outside}):
+        if not table.is_learned and ((table.build and name in affected) or table.reads & {*outdated, *changed_outside}):
             outdated.add(name)
         for key in _among(changed_settings, table.fixed) if name not in outdated else ():
             if table.is_learned:

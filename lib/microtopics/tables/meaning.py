@@ -52,11 +52,11 @@ def _update_meaning(
 ) -> Meaning:
     if not batch:
         return embedder.learned
-    return embedder.embed(_with_pages(batch.with_their_threads(), pages, url_terms), context.hold)
+    return embedder.embed(_with_pages(batch.with_their_threads(), pages, url_terms, True), context.hold)
 
 
-def _with_pages(posts: DataFrame, pages: Revision, url_terms: Revision) -> DataFrame:
-    return Surroundings(url_terms=url_terms.rows_if_any, pages=pages.rows_if_any).enrich(posts)
+def _with_pages(posts: DataFrame, pages: Revision, url_terms: Revision, are_few: bool = False) -> DataFrame:
+    return Surroundings(url_terms=url_terms.rows_if_any, pages=pages.rows_if_any, looks_up=are_few).enrich(posts)
 
 
 EMBEDDER = Table(

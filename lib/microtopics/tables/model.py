@@ -31,6 +31,7 @@ def _build_surroundings(
         pages=pages.rows_if_any,
         post_entities=post_entities.rows_if_any,
         time_sensitive=context.config.enrichment.time_sensitive,
+        looks_up=context.run > 1,
     )
 
 
@@ -145,4 +146,5 @@ POST_TOPICS = Table(
     is_exact=False,
     is_learned=True,
     refers_to=("posts", "topics"),
+    order=("day", "id"),
 )

@@ -1,16 +1,21 @@
 """Linked pages, and their terms."""
 
 from functools import reduce
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.engine.lookups import having
 from microtopics.enrichment.fetch import fetch_pages
-from microtopics.enrichment.page_terms import score_pages
+from microtopics.enrichment.page_terms import count_terms, page_frequencies, score_pages
 from microtopics.ingest.cards import card_pages
 from microtopics.tables.batch import Batch
 from microtopics.tables.table import Change, Context, Revision, Table
+
+SCORED_AT_ONCE = 2_000  # pages; so many are scored in a second or two
+_MOST_UNCOUNTED = 0.1  # of the pages. It moves the IDF of a term whose share of them stays the same by 0.1 at most.
 
 
 def _update_pages(
@@ -34,7 +39,10 @@ def _update_pages(
         offers.append(cards.join(lost, "url", "left_semi"))
     if not offers:
         return None
-    pages = context.hold(schemas.conform(_best(stored, offers).where("is_new"), schemas.PAGES))
+    offered = context.hold(reduce(DataFrame.unionByName, offers))
+    pages = context.hold(
+        schemas.conform(_best(having(stored, "url", offered), [offered]).where("is_new"), schemas.PAGES)
+    )
     counts = pages.selectExpr("count(*) AS pages", "count_if(status != 'ok') AS failed_pages").collect()[0].asDict()
     if lost is None or lost.isEmpty():
         return Change(pages, pages.select("url"), counts=counts) if counts["pages"] else None
@@ -48,17 +56,48 @@ def _lost_pages(pages: DataFrame, posts: DataFrame, cards: DataFrame) -> DataFra
     return fetched.union(pages.where("origin = 'card'").select(*said).subtract(cards.select(*said)).select("url"))
 
 
-def _build_url_terms(context: Context, pages: Revision) -> DataFrame:
-    """Every page is scored again, since a new one changes the IDF of all terms."""
-    return context.hold(score_pages(pages.rows, context.config.enrichment.page_terms, context.config.text))
+class Scores(NamedTuple):
+    terms: Change
+    frequencies: DataFrame | None = None
+    """PAGE_WORDS, if all pages were scored."""
 
 
-def _infer_url_terms(context: Context, pages: Revision) -> Change | None:
+def _score_all(context: Context, pages: Revision) -> Scores:
+    counts = context.hold(count_terms(pages.rows, context.config.text))
+    frequencies = context.hold(page_frequencies(pages.rows, counts))
+    terms = score_pages(pages.rows, counts, frequencies, context.config.enrichment.page_terms)
+    return Scores(Change(context.hold(terms), whole=True), frequencies)
+
+
+def _score_new(context: Context, pages: Revision, stored_page_words: DataFrame | None) -> Scores | None:
+    """A new page changes the IDF of every term. In a large store, the old pages follow only now and then."""
+    counted = [] if stored_page_words is None else stored_page_words.select("pages").limit(1).collect()
+    if counted and counted[0].pages > SCORED_AT_ONCE:
+        now = pages.rows.where("status = 'ok'").select("final_url").distinct().count()
+        if abs(now - counted[0].pages) < _MOST_UNCOUNTED * counted[0].pages:
+            return _score_outside(context, pages, stored_page_words)
+    return _score_all(context, pages)
+
+
+def _score_outside(context: Context, pages: Revision, stored_page_words: DataFrame | None) -> Scores | None:
     """By the IDF of the stored pages, so that a label never depends on the other posts of its batch."""
     if pages.change is None:
         return None
-    terms = score_pages(pages.added, context.config.enrichment.page_terms, context.config.text, pages.before)
-    return Change(context.hold(terms), pages.change.stale)
+    text, top = context.config.text, context.config.enrichment.page_terms
+    if stored_page_words is None:
+        stored_page_words = page_frequencies(pages.before, count_terms(pages.before, text))
+    terms = score_pages(pages.added, count_terms(pages.added, text), stored_page_words, top)
+    return Scores(Change(context.hold(terms), pages.change.stale))
+
+
+def _update_url_terms(page_scores: Scores | None) -> Change | None:
+    return page_scores.terms if page_scores else None
+
+
+def _update_page_words(page_scores: Scores | None) -> Change | None:
+    return (
+        None if page_scores is None or page_scores.frequencies is None else Change(page_scores.frequencies, whole=True)
+    )
 
 
 def _best(stored: DataFrame, offers: list[DataFrame]) -> DataFrame:
@@ -95,14 +134,23 @@ PAGES = Table(
     stage="pages",
     activity="Gathering linked pages",
 )
-URL_TERMS = Table(
-    "url_terms",
-    schemas.URL_TERMS,
-    key=("url", "rank"),
+PAGE_SCORES = Table(
+    "page_scores",
     settings=("enrichment.page_terms", "text"),
-    build=_build_url_terms,
-    infer=_infer_url_terms,
+    build=_score_all,
+    update=_score_new,
+    infer=_score_outside,
     when=lambda pages: pages.is_filled,
     stage="url-tfidf",
     activity="Scoring linked pages",
 )
+URL_TERMS = Table(
+    "url_terms",
+    schemas.URL_TERMS,
+    key=("url", "rank"),
+    update=_update_url_terms,
+    infer=_update_url_terms,
+    stage="url-tfidf",
+    lags=True,
+)
+PAGE_WORDS = Table("page_words", schemas.PAGE_WORDS, ("term_hash",), update=_update_page_words, stage="url-tfidf")

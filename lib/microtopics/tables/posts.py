@@ -4,7 +4,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
-from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT, count_words
+from microtopics.engine.lookups import having
 from microtopics.enrichment.repeats import first_copies
 from microtopics.ingest.validation import ROW_WITH_ID
 from microtopics.ingest.versions import DELETED, ERASED
@@ -62,35 +62,28 @@ def _update_holders(new_holders: Change | None) -> Change | None:
     return new_holders
 
 
-def _build_words(context: Context, posts: Revision, pages: Revision) -> DataFrame:
-    return context.hold(_words(context, posts.rows, pages.rows_if_any))
-
-
-def _update_words(context: Context, batch: Batch, pages: Revision, stored_words: DataFrame) -> Change | None:
-    if not (batch or pages.change):
-        return None
-    words = stored_words.union(_words(context, batch.new, pages.added if pages.change else None))
-    if batch.counts["removed"] or pages.change:
-        gone = _words(context, batch.removed, pages.dropped(pages.before))
-        words = words.union(gone.withColumn("count", -F.col("count")))
-    summed = words.groupBy("term", "word").agg(F.sum("count").alias("count"))
-    return Change(context.hold(summed.where(F.col("count") > 0)), whole=True)
-
-
-def _words(context: Context, posts: DataFrame, pages: DataFrame | None) -> DataFrame:
-    texts = posts.selectExpr(f"{WRITTEN_TEXT} AS text")
-    return count_words(texts if pages is None else texts.union(pages.selectExpr(PAGE_TEXT)), context.config.text)
-
-
 def _find_first_copies(context: Context, posts: Revision) -> DataFrame:
     return context.hold(first_copies(posts.rows))
 
 
+def _find_first_copies_of_batch(context: Context, batch: Batch, posts: Revision) -> DataFrame:
+    """Only for the texts that come or go."""
+    texts = batch.new.select("fingerprint").union(batch.removed.select("fingerprint"))
+    return context.hold(
+        first_copies(having(posts.rows.select("id", "created_at", "fingerprint"), "fingerprint", texts))
+    )
+
+
 POSTS = Table(
-    "posts", schemas.POSTS, ("id",), ("input", "text"), update=_update_posts, fixed=("text", "input.timezone")
+    "posts",
+    schemas.POSTS,
+    key=("id",),
+    settings=("input", "text"),
+    update=_update_posts,
+    fixed=("text", "input.timezone"),
+    order=("day", "id"),
 )
 REJECTS = Table("rejects", schemas.REJECTS, update=_update_rejects)
 DELETIONS = Table("deletions", schemas.DELETIONS, ("id",), update=_update_deletions)
 HOLDERS = Table("holders", schemas.HOLDERS, ("id", "source"), update=_update_holders)
-WORDS = Table("words", schemas.WORDS, ("term", "word"), ("text",), _build_words, _update_words, stage="words")
-FIRST_COPIES = Table("first_copies", build=_find_first_copies, stage="copies")
+FIRST_COPIES = Table("first_copies", build=_find_first_copies, update=_find_first_copies_of_batch, stage="copies")

@@ -11,6 +11,7 @@ from pyspark.sql.types import StructType
 
 from microtopics.config import Config
 from microtopics.engine.frames import Hold, hold_in_memory
+from microtopics.engine.lookups import having
 from microtopics.progress import Progress, silent
 
 Function = Callable[..., Any]
@@ -45,6 +46,8 @@ class Table:
     """What the progress bar says meanwhile."""
     is_exact: bool = True
     """Whether a refresh with new posts gives the rows that a new store of all the posts would have."""
+    lags: bool = False
+    """In a large store, refreshes let it fall a little behind. `train` builds it anew."""
     is_learned: bool = False
     """Only a command rebuilds it, never a changed setting, since topic ids and labels must last."""
     fixed: tuple[str, ...] = ()
@@ -53,6 +56,10 @@ class Table:
     """The tables whose keys it holds. They are published first, so a dashboard never meets an unknown key."""
     users_cells: Mapping[str, str] = field(default_factory=dict)
     """The columns that users may write to, each with the SQL condition under which they have."""
+    order: tuple[str, ...] = ()
+    """It is written in this order, so that a query for the latest rows, or a change to them, skips most files."""
+    file_megabytes: int = 32
+    """A change to one row writes its whole file again, and a query opens each file that it cannot skip."""
 
     @property
     def reads(self) -> set[str]:
@@ -120,6 +127,12 @@ class Revision:
     @property
     def added(self) -> DataFrame:
         return self.change.rows if self.change else self.before.limit(0)
+
+    @property
+    def removed(self) -> DataFrame:
+        """The stored rows that go, for a table whose stale rows are named by one column."""
+        stale = self.change.stale if self.change else None
+        return self.before.limit(0) if stale is None else having(self.before, stale.columns[0], stale)
 
     def dropped(self, before: DataFrame) -> DataFrame:
         """The rows of `before`, which has this table's key, whose key went stale."""

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 
 from microtopics import schemas
 from microtopics.distributed.meaning import Meaning, read_meaning
+from microtopics.enrichment.repeats import first_copies
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
@@ -62,13 +63,12 @@ def _build_thread_topics(
     context: Context,
     thread_request: Mapping[str, Any],
     posts: Revision,
-    first_copies: DataFrame,
     surroundings: Surroundings,
     embedder: Embedder,
     model: TopicModel,
 ) -> DataFrame:
     count, seed = thread_request.get("topics", "auto"), thread_request.get("seed", context.config.model.seed)
-    enriched = replace(surroundings, first_copies=first_copies).enrich(posts.rows)
+    enriched = replace(surroundings, first_copies=context.hold(first_copies(posts.rows))).enrich(posts.rows)
     if meaning_weight(model):
         meaning = embedder.embed(enriched, context.hold)
         enriched, model = meaning.added_to(enriched), replace(model, space=meaning.space)

@@ -8,11 +8,13 @@ from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
-from microtopics.description.sizes import Census, Size, count_days, take_census, topic_days
-from microtopics.description.spelling import posts_per_topic, spelt, stored_texts, topic_terms
+from microtopics.description.samples import sampled_texts, thinned
+from microtopics.description.sizes import Census, Size, topic_days
+from microtopics.description.spelling import POSTS_PER_PAGE, posts_per_topic, spelt, topic_terms
 from microtopics.model.themes import with_themes
 from microtopics.model.topic_model import TopicModel
 from microtopics.report.names import automatic_names
+from microtopics.tables.merging import joined
 from microtopics.tables.table import Context, Revision, Table
 
 _IS_NAMED = "NOT (name <=> automatic_name)"
@@ -22,7 +24,6 @@ class Description(NamedTuple):
     model: TopicModel
     """With the spellings of its leading terms. This is the model that the store saves."""
     terms: pa.Table
-    days: DataFrame
     census: Census
     counts: dict[str, int]
 
@@ -30,18 +31,16 @@ class Description(NamedTuple):
 def _describe(
     context: Context,
     model: TopicModel,
-    post_topics: Revision,
-    posts: Revision,
-    first_copies: DataFrame,
+    census: Census,
+    topic_samples: Revision,
     pages: Revision,
     words: Revision,
+    recent_words: Revision,
 ) -> Description:
     model = with_themes(model, context.config.themes)
-    days = context.hold(count_days(post_topics.rows, posts.rows, first_copies))
-    census = take_census(days)
-    sizes = {topic: size.posts for topic, size in census.sizes.items()}
-    texts = stored_texts(post_topics.rows, posts.rows, pages.rows_if_any, sizes, posts_per_topic(model))
-    model = spelt(model, words.rows, texts, context.config.text)
+    sizes, quota = {topic: size.posts for topic, size in census.sizes.items()}, posts_per_topic(model)
+    texts = sampled_texts(thinned(topic_samples.rows, sizes, quota), pages.rows_if_any, quota // POSTS_PER_PAGE)
+    model = spelt(model, joined(words.rows, recent_words.rows_if_any), texts, context.config.text)
     counts = {
         "stored_posts": census.posts,
         "unassigned": census.unassigned,
@@ -49,7 +48,7 @@ def _describe(
         "topics": model.topic_count,
         "new_topics": int((model.first_run == context.run).sum()) if context.run > 1 else 0,
     }
-    return Description(model, topic_terms(model), days, census, counts)
+    return Description(model, topic_terms(model), census, counts)
 
 
 def _build_topics(
@@ -65,8 +64,8 @@ def _build_topic_terms(context: Context, description: Description) -> DataFrame:
     return schemas.from_arrow(context.spark, description.terms).coalesce(1)
 
 
-def _build_topic_days(description: Description) -> DataFrame:
-    return topic_days(description.days)
+def _build_topic_days(topic_counts: Revision) -> DataFrame:
+    return topic_days(topic_counts.rows)
 
 
 def topic_rows(
@@ -118,7 +117,7 @@ TOPIC_DAYS = Table(
     schemas.TOPIC_DAYS,
     key=("topic", "day"),
     build=_build_topic_days,
-    stage="describe",
+    stage="count",
     is_exact=False,
     refers_to=("topics",),
 )
