@@ -158,19 +158,19 @@ def test_an_upgrade_restores_the_acronyms_that_format_1_cut(spark, unpack):
 
 @EVERY_FORMAT
 def test_a_later_release_can_add_a_table(spark, unpack, monkeypatch, version):
-    folder, themes = unpack(version), schemas.struct(theme=schemas.INT, name=schemas.STRING)
+    folder, titles = unpack(version), schemas.struct(title=schemas.INT, name=schemas.STRING)
     table = Table(
-        "themes", themes, build=lambda topics: topics.rows.selectExpr("topic AS theme", "name"), stage="themes"
+        "titles", titles, build=lambda topics: topics.rows.selectExpr("topic AS title", "name"), stage="titles"
     )
-    monkeypatch.setitem(graph.GRAPH, "themes", table)
-    monkeypatch.setitem(SCHEMAS, "themes", themes)
-    monkeypatch.setattr("microtopics.store.commit.WAVES", (*graph.WAVES, ["themes"]))
+    monkeypatch.setitem(graph.GRAPH, "titles", table)
+    monkeypatch.setitem(SCHEMAS, "titles", titles)
+    monkeypatch.setattr("microtopics.store.commit.WAVES", (*graph.WAVES, ["titles"]))
     store = mt.Store(spark, folder)
-    assert (store.table("themes").columns, store.table("themes").count()) == (themes.names, 0)
-    assert store.lake.collect("themes", store.last_run()).to_pydict() == {"theme": [], "name": []}
+    assert (store.table("titles").columns, store.table("titles").count()) == (titles.names, 0)
+    assert store.lake.collect("titles", store.last_run()).to_pydict() == {"title": [], "name": []}
     store.refresh()
-    assert versions(folder)["themes"] == store.last_run().versions["themes"] == 0
-    assert "Baking" in [row["name"] for row in rows(folder, "themes")]
+    assert versions(folder)["titles"] == store.last_run().versions["titles"] == 0
+    assert "Baking" in [row["name"] for row in rows(folder, "titles")]
 
 
 if __name__ == "__main__":

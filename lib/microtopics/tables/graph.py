@@ -42,14 +42,7 @@ def _recalls(table: Table, name: str) -> bool:
 
 
 _FAMILIES = (posts, pages, words, links, entities, meaning, hashtags, model, threads, tallies, topics, themes, events)
-GRAPH = _in_order(
-    *(
-        value
-        for family in _FAMILIES
-        for value in vars(family).values()
-        if isinstance(value, Table)
-    )
-)
+GRAPH = _in_order(*(value for family in _FAMILIES for value in vars(family).values() if isinstance(value, Table)))
 SCHEMAS = {name: table.schema for name, table in GRAPH.items() if table.schema}
 STAGES = tuple(dict.fromkeys(table.stage for table in GRAPH.values() if table.schema and table.stage))
 """What `microtopics stage` takes."""

@@ -40,9 +40,11 @@ def _build_hashtag_days(context: Context, posts: Revision) -> DataFrame:
 
 
 def _update_hashtag_days(context: Context, batch: Batch, stored_hashtag_days: DataFrame | None) -> Change | None:
-    if not (days := _changed_days(batch)):
+    parts = context.hold(
+        hashtag_days(batch.new).union(hashtag_days(batch.removed).withColumn("posts", -F.col("posts")))
+    )
+    if not (days := {row.day for row in parts.select("day").distinct().collect()}):
         return None
-    parts = hashtag_days(batch.new).union(hashtag_days(batch.removed).withColumn("posts", -F.col("posts")))
     if stored_hashtag_days is not None:
         near = stored_hashtag_days.where(_around(days, 0, "day"))
         touched = parts.select(F.col("hashtag").alias("tag"), F.col("day").alias("used_on"))
@@ -120,11 +122,7 @@ def _update_hashtag_terms(chatter: Change | None) -> Change | None:
 
 
 def _uses_by_day(posts: DataFrame) -> Counter[date | None]:
-    return Counter(dict(posts.where("size(hashtags) > 0").groupBy("day").agg(F.sum(F.size("hashtags"))).collect()))
-
-
-def _changed_days(batch: Batch) -> set[date | None]:
-    return set(_uses_by_day(batch.new.unionByName(batch.removed))) if batch else set()
+    return Counter(dict(hashtag_days(posts).groupBy("day").agg(F.sum("posts")).collect()))
 
 
 def _around(days: Collection[date | None], reach: int, column: str = "stored.day") -> str:
