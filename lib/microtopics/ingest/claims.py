@@ -86,7 +86,7 @@ def _marked(evidence: Evidence) -> DataFrame:
     posts, stored = evidence.posts, evidence.stored
     marked = posts
     if stored is not None:
-        changed = evidence.holdings.stale if evidence.holdings else None
+        changed = evidence.holdings and evidence.holdings.stale
         edits = [part for part in (cuts.completing(posts, stored), evidence.outgrown, changed) if part is not None]
         marked = marked.join(united(edits).distinct().withColumn("is_edit", F.lit(True)), ["id", "source"], "left")
     if evidence.survey.counts["open_ends"]:
@@ -119,7 +119,7 @@ def _withdrawn(evidence: Evidence) -> list[DataFrame]:
         gone.append(evidence.of_kind(kinds.PRIVATE).where("id IS NOT NULL").selectExpr("id", "source", reason))
     if evidence.erased is not None:
         gone.append(_unless_open(_ending(evidence.erased, ERASED), evidence))
-    if evidence.holdings and evidence.stored is not None:
+    if evidence.holdings and evidence.holdings.vanished is not None and evidence.stored is not None:
         gone.append(_ending(evidence.holdings.vanished, VANISHED))
     return gone
 

@@ -1,6 +1,5 @@
 """Which input tables hold which posts. It shows the rows that a table has changed or dropped since it was last read."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
@@ -8,39 +7,57 @@ from pyspark.sql import functions as F
 
 from microtopics import schemas
 from microtopics.engine.frames import Hold
+from microtopics.engine.lookups import having
+from microtopics.ingest import records as kinds
+from microtopics.ingest.survey import Survey
 
-# Summed over the rows that share an id. The modulus keeps the sum from overflowing.
-_VERSION = f"sum(pmod(digest, {2**40})) AS version"
+ROW_VERSION = f"pmod(digest, {2**40})"
+"""A holder's version sums this over the rows that share its id. The modulus keeps the sum from overflowing."""
 
 
 class Holdings(NamedTuple):
     rows: DataFrame
     """HOLDERS: the rows that are new or changed."""
-    stale: DataFrame
-    """`id` and `source`: the rows that a table has changed or dropped."""
-    vanished: DataFrame
-    """`id` and `source`: the posts that no table holds any more."""
+    stale: DataFrame | None = None
+    """`id` and `source`: the rows that a table has changed or dropped, if there are any."""
+    vanished: DataFrame | None = None
+    """`id` and `source`: the posts that no table holds any more. None if no table has dropped a row."""
 
 
 def compare(
-    posts: DataFrame, tables: Sequence[str], holders: DataFrame | None, stored: DataFrame | None, hold: Hold
+    records: DataFrame,
+    posts: DataFrame,
+    survey: Survey,
+    holders: DataFrame | None,
+    stored: DataFrame | None,
+    hold: Hold,
 ) -> Holdings | None:
-    """`posts` has all rows of these `tables`. Gives None if they hold what they held before."""
-    is_read = F.col("source").isin(tables)
+    """`posts` are among the `records`. Gives None if the tables hold what they held before."""
+    now = posts.where("from_table").groupBy("id", "source").agg(F.expr(f"sum({ROW_VERSION}) AS version"))
+    if not (survey.tables or survey.counts["held"]):
+        return Holdings(now) if survey.counts["from_tables"] else None
     holders = schemas.empty(posts.sparkSession, schemas.HOLDERS) if holders is None else holders
-    before = holders.where(is_read)
-    if stored is not None:
-        # Format 1 knew only the table that a post came from. No version is negative, so these count as changed.
-        unlisted = stored.where(is_read).join(holders, "id", "left_anti")
-        before = before.unionByName(unlisted.selectExpr("id", "source", "-1L AS version"))
-    now = posts.where(is_read).groupBy("id", "source").agg(F.expr(_VERSION))
+    before = records.where(f"kind = '{kinds.HELD}'").selectExpr("id", "source", "digest AS version")
+    if survey.tables:
+        before = before.unionByName(_held_by(survey.tables, holders, stored))
     both = now.join(before.withColumnRenamed("version", "earlier"), ["id", "source"], "full")
     changes = hold(both.where("NOT version <=> earlier"))
-    if changes.isEmpty():
+    size, stale, present = changes.selectExpr("count(*)", "count(earlier)", "count(version)").collect()[0]
+    if not size:
         return None
-    held = holders.where(~is_read).select("id").union(posts.where(is_read).select("id"))
-    return Holdings(
-        changes.where("version IS NOT NULL").select(*schemas.HOLDERS.names),
-        changes.where("earlier IS NOT NULL").select("id", "source"),
-        changes.where("version IS NULL").join(held, "id", "left_anti").select("id", "source"),
-    )
+    rows = changes.where("version IS NOT NULL").select(*schemas.HOLDERS.names)
+    holdings = Holdings(rows, changes.where("earlier IS NOT NULL").select("id", "source") if stale else None)
+    if present == size:
+        return holdings
+    dropped = changes.where("version IS NULL").select("id", "source")
+    held = having(holders, "id", dropped).join(dropped, ["id", "source"], "left_anti").select("id")
+    return holdings._replace(vanished=dropped.join(held.union(rows.select("id")), "id", "left_anti"))
+
+
+def _held_by(tables: list[str], holders: DataFrame, stored: DataFrame | None) -> DataFrame:
+    is_read = F.col("source").isin(tables)
+    if stored is None:
+        return holders.where(is_read)
+    # Format 1 knew only the table that a post came from. No version is negative, so these count as changed.
+    unlisted = stored.where(is_read).join(holders, "id", "left_anti")
+    return holders.where(is_read).unionByName(unlisted.selectExpr("id", "source", "-1L AS version"))

@@ -1,6 +1,6 @@
 """Sources as one DataFrame, with a row for every record: a post, a deletion, a reject or another event."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
 
@@ -15,7 +15,7 @@ from microtopics.ingest.columns import require_columns
 from microtopics.ingest.files import parser
 from microtopics.ingest.files.detection import SAMPLE_RECORDS
 from microtopics.ingest.scans import Part, columns_at, open_table, scan_files
-from microtopics.ingest.settings import InputSettings
+from microtopics.ingest.settings import InputSettings, Role
 from microtopics.ingest.source import Source
 from microtopics.ingest.vectors import looks_like_vector
 from microtopics.schemas import BOOLEAN, LONG, STRING, STRINGS
@@ -32,6 +32,12 @@ RECORDS = schemas.struct(
     record=STRING,
     reason=STRING,
 )
+# Stores hold digests, so this must not change. A null adds nothing to the hash, so the labels tell apart
+# neighbouring ids.
+DIGEST = (
+    "xxhash64(text, author, created_at, edited_at, language, 'parent', parent_id, 'thread', conversation_id, "
+    "'repost', repost_of, urls, short_urls, cards, entities, vector)"
+)
 _VALIDATED = from_arrow_schema(batches.SCHEMA)
 
 
@@ -44,7 +50,8 @@ def read_records(spark: SparkSession, sources: Sequence[Source], settings: Input
     frames = [_table_records(spark, source, settings) for source in sources if source.kind == "table"]
     for has_ids in (True, False):
         if files := [source for source in sources if source.kind == "file" and source.has_ids == has_ids]:
-            frames.append(_finished(scan_files(spark, files, read, _VALIDATED), has_ids, settings))
+            found = scan_files(spark, files, read, _VALIDATED)
+            frames.append(_finished(found if has_ids else numbered(found, "content_id"), settings))
     return united(frames) if frames else schemas.empty(spark, RECORDS)
 
 
@@ -73,29 +80,51 @@ def united(frames: Sequence[DataFrame]) -> DataFrame:
     return reduce(lambda first, second: first.union(second), frames)
 
 
+def markers(spark: SparkSession, kind: str, sources: Sequence[str]) -> DataFrame:
+    """RECORDS of this kind, one for each source."""
+    named = spark.createDataFrame(pa.table({"source": pa.array(sources, pa.string())}), "source string")
+    return schemas.conform(named.withColumn("kind", F.lit(kind)), RECORDS)
+
+
+def table_columns(table: DataFrame, source: Source, settings: InputSettings) -> tuple[Mapping[Role, int], Source]:
+    """Where the table has each column of the plain form, and the source with what that shows."""
+    found = require_columns(source.name, table.columns, settings.columns, source.folders)
+    source = replace(source, has_ids=folders.has_ids(found, source.folders, settings))
+    if "vector" in found and table.dtypes[found["vector"]][1] == "string":
+        sample = columns_at(table, found).select("vector").where("vector != ''").limit(SAMPLE_RECORDS).collect()
+        source = replace(source, has_vectors=any(looks_like_vector(row.vector) for row in sample))
+    return found, source
+
+
+def unnumbered_records(rows: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
+    """RECORDS of a table's rows, whose columns are named as in the plain form. Equal rows share their made id."""
+    return _finished(_validated(rows, source, settings).withColumn("id", F.coalesce("id", "content_id")), settings)
+
+
+def numbered(read: DataFrame, made_id: str) -> DataFrame:
+    """Equal rows of one source are numbered, so that they stay separate posts. Private rows come last."""
+    number = f"row_number() OVER (PARTITION BY source, {made_id} ORDER BY kind, position)"
+    made = f"IF({number} = 1, {made_id}, concat({made_id}, '-', CAST({number} AS string)))"
+    return read.withColumn("id", F.expr(f"coalesce(nullif(id, {made_id}), {made})"))
+
+
 def _table_records(spark: SparkSession, source: Source, settings: InputSettings) -> DataFrame:
-    mark = spark.range(0, 1, 1, 1).select(F.lit(records.SNAPSHOT).alias("kind"), F.lit(source.name).alias("source"))
-    return _frame_records(open_table(spark, source), source, settings).union(schemas.conform(mark, RECORDS))
+    read = _frame_records(open_table(spark, source), source, settings)
+    return read.union(markers(spark, records.SNAPSHOT, [source.name]))
 
 
 def _frame_records(frame: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
-    found = require_columns(source.name, frame.columns, settings.columns, source.folders)
-    rows, source = columns_at(frame, found), replace(source, has_ids=folders.has_ids(found, source.folders, settings))
-    if "vector" in found and frame.dtypes[found["vector"]][1] == "string":
-        sample = rows.select("vector").where("vector != ''").limit(SAMPLE_RECORDS).collect()
-        source = replace(source, has_vectors=any(looks_like_vector(row.vector) for row in sample))
-
-    read = rows.mapInArrow(lambda arrived: batches.table_batches(arrived, source, settings), _VALIDATED)
-    return _finished(read, source.has_ids, settings)
+    found, source = table_columns(frame, source, settings)
+    read = _validated(columns_at(frame, found), source, settings)
+    return _finished(read if source.has_ids else numbered(read, "content_id"), settings)
 
 
-def _finished(read: DataFrame, has_ids: bool, settings: InputSettings) -> DataFrame:
+def _validated(rows: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
+    return rows.mapInArrow(lambda arrived: batches.table_batches(arrived, source, settings), _VALIDATED)
+
+
+def _finished(read: DataFrame, settings: InputSettings) -> DataFrame:
     read = read.withColumn("vector", F.expr("IF(size(vector) > 0, vector, NULL)"))
-    if not has_ids:
-        # Equal rows of one source are numbered, so that they stay separate posts. Private rows come last.
-        number = "row_number() OVER (PARTITION BY source, content_id ORDER BY kind, position)"
-        made = f"IF({number} = 1, content_id, concat(content_id, '-', CAST({number} AS string)))"
-        read = read.withColumn("id", F.expr(f"coalesce(id, {made})"))
     if settings.prefix_ids:
         prefix = "concat(substring_index(source, '/', -1), '-', left(md5(source), 6), ':')"
         read = read.withColumns(

@@ -11,19 +11,14 @@ from microtopics.errors import UserError
 from microtopics.ingest import authors, claims, versions
 from microtopics.ingest import records as kinds
 from microtopics.ingest.holders import Holdings, compare
+from microtopics.ingest.reader import DIGEST
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.survey import UNKNOWN_VISIBILITY, Survey, survey_records
 
 FATES = ("posts", "duplicates", "edits", "deleted", "deletions", "rejects", "private", "other_events")
 """Every record has one of these, so they add up to "records"."""
 
-_NOTES = ("updated", "removed", "tombstones", "zoneless_times", "unreadable_times")
-# What `digest` hashes. Stores hold digests, so this must not change. A null adds nothing to the hash, so the
-# labels tell apart neighbouring ids.
-_CONTENT = (
-    "text, author, created_at, edited_at, language, 'parent', parent_id, 'thread', conversation_id, "
-    "'repost', repost_of, urls, short_urls, cards, entities, vector"
-)
+_NOTES = ("updated", "removed", "tombstones", "returned", "zoneless_times", "unreadable_times")
 
 
 @dataclass(frozen=True)
@@ -54,10 +49,10 @@ def settle(
     records = hold(records)  # They are scanned at least three times, and even Parquet costs more to read again.
     survey = survey_records(records, count_repeats=stored is None and deleted is None)
     counts = survey.counts.copy()
-    only_posts = counts["posts"] == counts["records"] and not survey.tables and not survey.grown
+    only_posts = counts["posts"] == counts["records"] and not (survey.tables or survey.parts or survey.grown)
     posts = records if only_posts else records.where(f"kind = '{kinds.POST}'")
-    posts = posts.withColumn("digest", F.expr(f"xxhash64({_CONTENT})"))
-    holdings = compare(posts, survey.tables, holders, stored, hold) if survey.tables else None
+    posts = posts.withColumn("digest", F.expr(DIGEST))
+    holdings = compare(records, posts, survey, holders, stored, hold)
     removed = tombstones = schemas.empty(records.sparkSession, schemas.DELETIONS)
     if survey.has_endings or (survey.repeats != 0 and (counts["posts"] or holdings or survey.grown)):
         reasons = set() if deleted is None else {row.reason for row in deleted.select("reason").distinct().collect()}
@@ -82,7 +77,7 @@ def settle(
         posts=schemas.conform(posts, schemas.READ_POSTS),
         removed=removed.select("id"),
         deletions=schemas.conform(tombstones, schemas.DELETIONS),
-        rejects=schemas.conform(records.where(f"kind = '{kinds.REJECT}'"), schemas.REJECTS),
+        rejects=schemas.conform(records.where(F.col("kind").isin(kinds.REJECT, kinds.EARLIER_REJECT)), schemas.REJECTS),
         counts={name: counts[name] for name in ("records", *FATES, *_NOTES, *unknown)},
         holdings=holdings,
         grown=survey.grown,
@@ -110,6 +105,7 @@ def _totals(judged: DataFrame, settings: InputSettings) -> dict[str, int]:
         "count(*) AS judged",
         "count_if(is_written) AS written",
         "count_if(is_written AND was_stored) AS updated",
+        "count_if(is_written AND was_buried AND NOT was_stored) AS returned",
         "count_if(is_removed) AS removed",
         "count(tombstone) AS tombstones",
         "count(rival) AS clashes",

@@ -12,6 +12,7 @@ from pyspark.sql.types import StructType
 from microtopics.engine.frames import parallelism
 from microtopics.engine.paths import address
 from microtopics.errors import UserError
+from microtopics.ingest.commits import number_of
 from microtopics.ingest.files.streams import Span
 from microtopics.ingest.source import Source
 
@@ -23,9 +24,11 @@ Name = TypeVar("Name", bound=str)
 
 
 def open_table(spark: SparkSession, source: Source) -> DataFrame:
+    """At its `version`, if it has one, whatever is committed meanwhile."""
+    reader = spark.read.option("versionAsOf", number_of(source.version)) if source.version else spark.read
     try:
         is_path = source.container == "delta"
-        table = spark.read.format("delta").load(address(spark, source.name)) if is_path else spark.table(source.name)
+        table = reader.format("delta").load(address(spark, source.name)) if is_path else reader.table(source.name)
         return table.toDF(*table.columns)  # Spark Connect looks for the table only when asked for its columns.
     except AnalysisException as error:
         cause = str(error).splitlines()[0]

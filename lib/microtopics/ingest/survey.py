@@ -29,6 +29,8 @@ class Survey:
     counts: Counter[str]
     tables: list[str]
     """Those that were read, each whole."""
+    parts: list[str]
+    """The tables and logs of which only the changes were read."""
     grown: list[str]
     """The files that have gone on where they once ended."""
     repeats: int | None
@@ -50,6 +52,7 @@ def survey_records(records: DataFrame, count_repeats: bool) -> Survey:
             "count_if(size(replaces) > 0) AS replacing",
             f"count_if(kind = '{kinds.ERASURE}') AS erasures",
             "count(open_end) AS open_ends",
+            "count_if(from_table) AS from_tables",
             f"count_if(kind = '{kinds.PRIVATE}' AND reason IS NOT NULL) AS {UNKNOWN_VISIBILITY}",
         )
     )
@@ -67,6 +70,10 @@ def survey_records(records: DataFrame, count_repeats: bool) -> Survey:
             counts.update(
                 {name: row[name] for name in ("reposts", "replacing", "erasures", "open_ends", UNKNOWN_VISIBILITY)}
             )
+        if row.kind == kinds.HELD:
+            counts["held"] += row.size
+        if row.kind == kinds.POST:
+            counts["from_tables"] += row.from_tables
         if row.kind == kinds.POST and row.time_note:
             counts[f"{row.time_note}_times"] += row.size
     if counts[UNKNOWN_VISIBILITY]:
@@ -74,6 +81,7 @@ def survey_records(records: DataFrame, count_repeats: bool) -> Survey:
     return Survey(
         counts,
         tables=[row.source for row in rows if row.kind == kinds.SNAPSHOT],
+        parts=[row.source for row in rows if row.kind == kinds.PART],
         grown=[row.source for row in rows if row.kind == kinds.GROWTH],
         repeats=next((row.size for row in rows if not row.kind), None),
     )
@@ -95,7 +103,9 @@ def _refuse_ambiguity(records: DataFrame, groups: list[Row]) -> None:
     readable: Counter[str] = Counter()
     for group in groups:
         readable[group.source] += group.times or 0
-    for group in groups:
+    # A few new rows say nothing of most of their source's times.
+    parts = {group.source for group in groups if group.kind == kinds.PART}
+    for group in (group for group in groups if group.source not in parts):
         if group.time_note == kinds.UNREADABLE and group.size > max(readable[group.source], 1):
             example = first((F.col("source") == group.source) & (F.col("time_note") == kinds.UNREADABLE))
             raise unreadable_times(group.source, example.reason)

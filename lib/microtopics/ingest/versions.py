@@ -68,6 +68,7 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
             f"count_if({is_read}) AS copies",
             f"count_if({is_read} AND text_hash = winner.text_hash) AS equal_copies",
             "max(role IN ('tombstone', 'lifted') AND reason = ending.reason) AS is_buried",
+            "max(role = 'lifted') AS was_buried",
             "collect_set(text_hash) AS texts",
             f"min(IF(is_current AND NOT {_is_same_post(timezone)}, source, NULL)) AS rival",
         )
@@ -88,6 +89,7 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
         f"IF({needs_none}, NULL, ending) AS tombstone",
         "IF(ending IS NULL, rival, NULL) AS rival",
         "stored IS NOT NULL AS was_stored",
+        "was_buried",
         f"IF(ending IS NULL, equal_copies - int({is_written}), 0) AS duplicates",
         f"CASE WHEN ending IS NULL THEN copies - equal_copies WHEN ending.reason = '{REPLACED}' THEN copies "
         "ELSE 0 END AS edits",

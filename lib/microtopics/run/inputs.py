@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +15,14 @@ from microtopics import files
 from microtopics.config import Config
 from microtopics.engine.frames import Hold
 from microtopics.errors import MissingInput, UserError
+from microtopics.ingest.commits import has_same_rows, source_version
 from microtopics.ingest.files.streams import end_mark
+from microtopics.ingest.increments import Past, table_increment
 from microtopics.ingest.inventory import Source, expand, list_sources
 from microtopics.ingest.pages import check_pages, read_pages
 from microtopics.ingest.reader import frame_records, growth_records, read_records, united
+from microtopics.ingest.scans import open_table
 from microtopics.ingest.settings import InputSettings
-from microtopics.store.delta import source_version
 
 Input = files.Location | DataFrame
 
@@ -44,6 +48,8 @@ class Inputs:
         self._read: dict[str, dict[str, Any]] = dict(state.get("sources", {}))
         # For each text file, the last sizes at which it was read, each with its `end_mark`.
         self._ends: dict[str, list[Any]] = dict(state.get("ends", {}))
+        # For each source that can be read on from where it was left, what that takes.
+        self._places: dict[str, dict[str, Any]] = dict(state.get("places", {}))
         self._page_inputs: list[str] = list(state.get("page_inputs", []))
         self._page_versions: dict[str, str | None] = dict(state.get("page_sources", {}))
         self._sources: list[tuple[InputSettings, list[Source]]] = []
@@ -58,7 +64,7 @@ class Inputs:
     @property
     def state(self) -> dict[str, Any]:
         pages = {"page_inputs": self._page_inputs, "page_sources": self._page_versions}
-        return {"inputs": self._given, "sources": self._read, "ends": self._ends, **pages}
+        return {"inputs": self._given, "sources": self._read, "ends": self._ends, "places": self._places, **pages}
 
     @property
     def size(self) -> int:
@@ -81,14 +87,20 @@ class Inputs:
     def may_be_new(self) -> bool:
         return bool(self._frames or self._pages or self._sources)
 
-    def records(self, spark: SparkSession) -> DataFrame | None:
+    def records(self, spark: SparkSession, past: Past | None = None) -> DataFrame | None:
+        """With the store's `past`, only what has changed in a table or a log is read, where that is enough."""
         parts = [frame_records(frame, InputSettings(**self._shared, **self._own)) for frame in self._frames]
         for settings, sources in self._sources:
-            now = {source.name: _mark(_version(spark, source), settings, source.is_followed) for source in sources}
-            changed = [s for s in sources if now[s.name]["version"] is None or now[s.name] != self._read.get(s.name)]
-            self._read |= now
-            if changed:
-                parts.append(read_records(spark, changed, settings))
+            pinned = [replace(source, version=_version(spark, source)) for source in sources]
+            changed = [s for s in pinned if s.version is None or s.version != self._last_version(s, settings)]
+            whole = []
+            for source in changed:
+                increment = self._increment(spark, source, settings, past) if source.is_followed else None
+                whole += [source] if increment is None else []
+                parts += increment or []
+            self._read |= {source.name: _mark(source.version, settings, source.is_followed) for source in changed}
+            if whole:
+                parts.append(read_records(spark, whole, settings))
             if outgrown := [(source.name, size) for source in changed for size in self._outgrown_sizes(source)]:
                 parts.append(growth_records(spark, outgrown))
         return united(parts) if parts else None
@@ -98,6 +110,34 @@ class Inputs:
         changed = [name for name, version in now.items() if version is None or version != self._page_versions.get(name)]
         self._page_versions |= now
         return read_pages(spark, changed, hold) if changed else None
+
+    def start_over(self) -> None:
+        """Have each source read whole when it next changes."""
+        self._places = {}
+
+    def _last_version(self, source: Source, settings: InputSettings) -> str | None:
+        """That at which it was last read, unless that was with other settings."""
+        mark = self._read.get(source.name, {})
+        return mark["version"] if mark == _mark(mark.get("version"), settings, source.is_followed) else None
+
+    def _increment(
+        self, spark: SparkSession, source: Source, settings: InputSettings, past: Past | None
+    ) -> list[DataFrame] | None:
+        if past is None or source.version is None:
+            return None
+        table, since, place = (
+            open_table(spark, source),
+            self._last_version(source, settings),
+            self._places.get(source.name),
+        )
+        self._places[source.name] = {"shape": sha256(str(table.dtypes).encode()).hexdigest()[:16]}
+        is_alike = place == self._places[source.name]
+        return table_increment(table, source, since, settings, past) if since and is_alike else None
+
+    def _is_idle(self, source: Source, settings: InputSettings) -> bool:
+        """Whether it is a Delta folder whose log shows that no row has changed."""
+        since = self._last_version(source, settings) if source.container == "delta" else None
+        return since is not None and has_same_rows(source.name, since)
 
     def _outgrown_sizes(self, source: Source) -> list[int]:
         """The earlier ends at which the file has gone on. Its present end is noted."""
@@ -123,13 +163,10 @@ class Inputs:
             sources = list_sources(group, settings, known | pages)
             for prefix_ids in (False, True):
                 # A source keeps the form of ids that it first had, or its posts would come again under the other.
-                chosen = [
-                    source
-                    for source in sources
-                    if self._read.get(source.name, self._shared)["prefix_ids"] == prefix_ids
-                ]
-                if chosen:
-                    self._sources.append((settings.model_copy(update={"prefix_ids": prefix_ids}), chosen))
+                formed = settings.model_copy(update={"prefix_ids": prefix_ids})
+                chosen = [s for s in sources if self._read.get(s.name, self._shared)["prefix_ids"] == prefix_ids]
+                if chosen := [source for source in chosen if not self._is_idle(source, formed)]:
+                    self._sources.append((formed, chosen))
         if names and not (self._sources or self._frames or self._read):
             raise UserError(f"The input is empty: there are no posts in {', '.join(names)}.")
 
@@ -152,7 +189,7 @@ class Inputs:
 
 
 def _version(spark: SparkSession, source: Source) -> str | None:
-    return source.version if source.kind == "file" else source_version(spark, source.name)
+    return source.version if source.kind == "file" else source_version(spark, source)
 
 
 def _mark(version: str | None, settings: InputSettings, is_table: bool = False) -> dict[str, Any]:
