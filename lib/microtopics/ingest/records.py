@@ -11,6 +11,9 @@ POST, DELETION, REJECT, PRIVATE, OTHER_EVENT = "post", "deletion", "reject", "pr
 ERASURE = "erasure"  # Deletes the posts of `author`: all of them, or those written until `created_at`.
 REFUSAL = "refusal"  # Ambiguous input, which stops the run.
 SNAPSHOT = "snapshot"  # A marker that a table was read whole, which an empty table needs too.
+PART = "part"  # A marker that only what changed in a table or a log was read.
+HELD = "held"  # The id of a changed row, with the version in which its table held it as `digest`.
+EARLIER_REJECT = "earlier_reject"  # A stored reject that stays, from the part of a source that was not read.
 GROWTH = "growth"  # A marker that a file has gone on from the size `open_end`.
 # The values of `time_note`.
 ZONELESS, UNREADABLE = "zoneless", "unreadable"

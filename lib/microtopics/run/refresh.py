@@ -13,6 +13,7 @@ from microtopics.description.report import gather_report
 from microtopics.engine.choice import engine_name
 from microtopics.engine.frames import hold_in
 from microtopics.errors import DamagedModel, UserError
+from microtopics.ingest.increments import Past
 from microtopics.ingest.reader import erasure_records
 from microtopics.model.storage import save_model
 from microtopics.progress import Progress
@@ -109,7 +110,10 @@ def _check_removal(plan: Plan, batch: Batch) -> None:
 
 def _read(plan: Plan, context: Context, stored: Stored, lake: Lake) -> dict[str, Any] | None:
     """The inputs of the graph, or None if there is nothing to do."""
-    records, pages = plan.inputs.records(context.spark), plan.inputs.pages(context.spark, context.hold)
+    if plan.outside.keys() & {"deletions", "holders", "rejects"}:
+        plan.inputs.start_over()
+    records = plan.inputs.records(context.spark, Past(stored, context.hold))
+    pages = plan.inputs.pages(context.spark, context.hold)
     if plan.request.erased_ids or plan.request.erased_authors:
         ids = context.spark.createDataFrame([(id_,) for id_ in plan.request.erased_ids], "id string")
         records = erasure_records(context.spark, ids, plan.request.erased_authors)
@@ -119,6 +123,8 @@ def _read(plan: Plan, context: Context, stored: Stored, lake: Lake) -> dict[str,
         batch = outside_batch(context, stored, _earlier_ids(plan, context, stored, lake))
     else:
         batch = read_batch(context, records, stored("posts"), stored("deletions"), stored("holders"))
+    if batch.counts["returned"]:  # Their reposts may be in any source.
+        plan.inputs.start_over()
     kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())
     batch = compute_batch(batch, context.hold, stored("posts"), kinds)
     given = {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}

@@ -235,21 +235,6 @@ class Tables:
         return ".".join(quoted(part) for part in parts)
 
 
-def source_version(spark: "SparkSession", name: str) -> str | None:
-    """What tells one state of a source table from another; None for a table that is not Delta."""
-    from pyspark.errors import AnalysisException
-
-    # The mark has the time, since a table that is dropped and made again counts from 0.
-    if "/" in name and (commits := sorted(Path(name).glob("_delta_log/" + "[0-9]" * 20 + ".json"))):
-        return f"{int(commits[-1].stem)} {commits[-1].stat().st_mtime_ns // 1_000_000 / 1000}"
-    table = f"delta.{quoted(name)}" if "/" in name else name
-    try:
-        commit = spark.sql(f"DESCRIBE HISTORY {table} LIMIT 1").collect()[0]
-    except AnalysisException:
-        return None
-    return f"{commit.version} {commit.timestamp.timestamp()}"
-
-
 def _layout(name: str) -> tuple[tuple[str, ...], int]:
     """The order of a table's rows, and the megabytes of its files."""
     from microtopics.tables.graph import GRAPH
