@@ -8,6 +8,8 @@ import pyarrow as pa
 from microtopics.errors import UserError
 from microtopics.ingest.arrays import Column, Faults
 from microtopics.ingest.folders import with_folders
+from microtopics.ingest.kept import KEPT
+from microtopics.ingest.nesting import column_at
 from microtopics.ingest.records import Entry
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
@@ -26,6 +28,7 @@ SCHEMA = pa.schema(
         "cards": pa.list_(pa.struct(dict.fromkeys(("url", "title", "description"), pa.string()))),
         "entities": pa.list_(pa.struct(dict.fromkeys(("type", "entity"), pa.string()))),
         "vector": pa.list_(pa.float32()),
+        "kept": KEPT,
     }
 )
 _BATCH_CHARACTERS = 16_000_000  # Bounds a task's memory where records are long.
@@ -46,7 +49,7 @@ def entry_batches(
 def table_batches(
     tables: Iterable[pa.RecordBatch], source: Source, settings: InputSettings, start: int | None = None
 ) -> Iterator[pa.RecordBatch]:
-    """The columns of `tables` are named as in the plain form. `start` is the number of a file's earlier rows."""
+    """`tables` have a column for each of `source.fields`. `start` is the number of a file's earlier rows."""
     position = start or 0
 
     def locate(row: int) -> str:
@@ -54,7 +57,8 @@ def table_batches(
 
     for table in filter(len, tables):
         arrays = (array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array for array in table)
-        columns = dict(zip(table.schema.names, arrays, strict=True))
+        fields = zip(source.fields.items(), arrays, strict=True)
+        columns = {name: column_at(array, path[1:]) for (name, path), array in fields}
         yield _batch(columns, source, settings, position, {}, None if start is None else locate)
         position += len(table)
 

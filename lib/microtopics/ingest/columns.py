@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from microtopics.errors import UserError
+from microtopics.ingest.nesting import Path, dotted
 from microtopics.ingest.settings import Role
 
 # The best name comes first. Case, spaces and punctuation do not count.
@@ -58,13 +59,24 @@ def _is_exact(role: Role, header: Sequence[str], position: int) -> bool:
     return role in header and _key(header[position]) == _key(role)
 
 
+def find_path(paths: Iterable[Path], name: str) -> Path | None:
+    """The column, or the field inside one, that the user means by this name."""
+    alike = [path for path in paths if _key(dotted(path)) == _key(name)]
+    return min(alike, key=lambda path: dotted(path) != name, default=None)
+
+
+def listed(names: Iterable[str], most: int = _SHOWN_COLUMNS) -> str:
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(name[:40]) for name in names[:most]) + more
+
+
 def require_columns(
     source: str, own: Sequence[str], chosen: Mapping[Role, str], folders: Iterable[str] = ()
 ) -> dict[Role, int]:
     """Like `find_columns`, but a text column and those that the user named must be there, or among `folders`."""
     found, header = find_columns(own, chosen), [*own, *folders]
-    shown = ", ".join(repr(name[:30]) for name in header[:_SHOWN_COLUMNS])
-    shown += ", ..." if len(header) > _SHOWN_COLUMNS else ""
+    shown = listed(header)
     keys = {_key(name) for name in header}
     for role, name in chosen.items():
         if name and _key(name) not in keys:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from urllib.parse import unquote
 
+from microtopics.ingest import kept
 from microtopics.ingest.arrays import Column
-from microtopics.ingest.columns import find_columns
+from microtopics.ingest.columns import find_columns, find_path
 from microtopics.ingest.settings import InputSettings, Role
 from microtopics.ingest.visibility import is_public
 
@@ -46,4 +47,7 @@ def with_folders(
             filled[role] = [value] * count
         elif isinstance(own, list):
             filled[role] = [value if cell is None else cell for cell in own]
+    for name in folders if kept.EVERY_COLUMN in settings.keep else settings.keep:
+        if path := find_path([(key,) for key in folders], name):
+            filled.setdefault(kept.PREFIX + name, [folders[path[0]]] * count)
     return filled

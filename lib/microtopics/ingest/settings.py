@@ -30,6 +30,8 @@ class InputSettings(Settings):
     """Whether 01/02/2024 has the day or the month first. Unset, such a date is refused."""
     columns: dict[Role, str] = Field(default_factory=dict)
     """The input's name for each column of the plain form. An empty name ignores that column."""
+    keep: tuple[str, ...] = ()
+    """The input's own columns to store beside each post, in `posts.kept`."""
     prefix_ids: bool = False
     """Put the source before each id, for files that each number their own posts."""
     include_private: bool = False
@@ -38,6 +40,11 @@ class InputSettings(Settings):
     """The longest line, row or JSON value, in millions of characters."""
     max_text_length: int = Field(default=100_000, ge=1, le=10_000_000)
     """The longest text of a post, in characters."""
+
+    @field_validator("keep", mode="before")
+    @classmethod
+    def _names(cls, names: object) -> object:
+        return tuple(filter(None, map(str.strip, names.split(",")))) if isinstance(names, str) else names
 
     @field_validator("encoding")
     @classmethod

@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import pyarrow as pa
+
+from microtopics.ingest import kept
 from microtopics.ingest.files.csv_files import Layout
+from microtopics.ingest.nesting import Path
+from microtopics.ingest.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,22 @@ class Source:
     parts: int = 1
     """Into how many parts the file can be split."""
     columns: Mapping[Any, str] = field(default_factory=dict, repr=False, hash=False)
-    """For Parquet, the file's name for each column that is read."""
+    """For a Parquet file of pages, its name for each column that is read."""
+    reading: Reading = field(default=Reading(), repr=False)
+    kept: Mapping[str, Path] = field(default_factory=dict, repr=False, hash=False)
+    """Where it has the columns of `input.keep`."""
+    types: Mapping[str, pa.DataType | None] = field(default_factory=dict, repr=False, hash=False)
+    """Those of its columns that are not just text. JSON's numbers and truth values have None."""
     folders: Mapping[str, str | None] = field(default_factory=dict, repr=False, hash=False)
     """The columns in the names of the folders above it."""
     end_mark: str | None = None
     """For a text file, a hash of its last bytes."""
     layout: Layout | None = field(default=None, repr=False)
+
+    @property
+    def fields(self) -> dict[str, Path]:
+        """Where it has each field that is read."""
+        return {**self.reading.columns, **{kept.PREFIX + name: path for name, path in self.kept.items()}}  # type: ignore[dict-item]
 
     @property
     def is_followed(self) -> bool:

@@ -11,6 +11,7 @@ from microtopics.errors import UserError
 from microtopics.ingest import records
 from microtopics.ingest.arrays import Column, Faults, add_fault, mask, strings, trimmed
 from microtopics.ingest.ids import content_ids, read_authors, read_ids
+from microtopics.ingest.kept import EVERY_COLUMN, read_kept
 from microtopics.ingest.lists import read_lists
 from microtopics.ingest.platforms import weibo
 from microtopics.ingest.records import DELETION, ERASURE, POST, PRIVATE, Unreadable
@@ -56,13 +57,14 @@ def validate(
     is_post, is_deletion = is_post & ~failed, is_deletion & ~failed
 
     fields["content_id"] = pa.nulls(count, pa.string()) if source.has_ids else content_ids(fields)
-    kept = dict.fromkeys(("author", "created_at"), is_post | is_erasure)
-    kept |= dict.fromkeys(("content_id", "ends_in_id"), is_post | is_named)
-    fields = {name: _only(kept.get(name, is_post), field) for name, field in fields.items()}
+    needed = dict.fromkeys(("author", "created_at"), is_post | is_erasure)
+    needed |= dict.fromkeys(("content_id", "ends_in_id"), is_post | is_named)
+    fields = {name: _only(needed.get(name, is_post), field) for name, field in fields.items()}
     fields |= {
         "kind": kinds,
         "id": _only(is_post | is_deletion | is_named, ids),
         "record": pa.nulls(count, pa.string()),
+        "kept": read_kept(columns, is_post, is_verbatim=EVERY_COLUMN in settings.keep),
     }
     fields["reason"] = pc.coalesce(fields["reason"], _only(is_private, unknown_visibilities))
     failures = [_failure(faults[row], locate(row) if locate else _row_name(ids[row].as_py())) for row in sorted(faults)]

@@ -1,6 +1,7 @@
 """Detects a file's format from its first records."""
 
 import codecs
+import io
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -9,15 +10,14 @@ from typing import Any
 
 from microtopics.errors import UserError
 from microtopics.ingest import records
-from microtopics.ingest.columns import require_columns
+from microtopics.ingest.choice import SAMPLE_RECORDS, with_reading, with_table_reading
 from microtopics.ingest.files import csv_files, json_files, parquet_files, parser, streams
-from microtopics.ingest.folders import has_ids
+from microtopics.ingest.nesting import columns_of
 from microtopics.ingest.platforms import exports, weibo
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 from microtopics.ingest.validation import refusal, unreadable_times
 
-SAMPLE_RECORDS = 100  # Enough to get past a few broken records, and few enough to open thousands of files.
 _OTHER_FILES = {
     b"PK\x03\x04": "is a zip archive or a workbook. Unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "is a workbook. Save the sheet as CSV",
@@ -59,12 +59,9 @@ def _parquet(file: Source, settings: InputSettings) -> Source | None:
     with parquet_files.open_parquet(file.name) as parquet:
         if not parquet.metadata.num_rows:
             return None
-        names, parts = parquet.schema_arrow.names, parquet.num_row_groups
-    found = require_columns(file.name, names, settings.columns, file.folders)
-    columns = {role: names[index] for role, index in found.items()}
-    source = replace(file, container="parquet", columns=columns, parts=parts)
-    source = replace(source, has_ids=has_ids(found, file.folders, settings))
-    return replace(source, has_vectors="vector" in columns and _has_vectors(_sample(source, settings)))
+        source = replace(file, container="parquet", parts=parquet.num_row_groups)
+    source = with_table_reading(source, parquet_files.first_rows(file.name, SAMPLE_RECORDS), settings)
+    return replace(source, has_vectors="vector" in source.fields and _has_vectors(_sample(source, settings)))
 
 
 def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source | None:
@@ -76,7 +73,8 @@ def _text_file(file: Source, settings: InputSettings, is_packed: bool) -> Source
     if not head.strip():
         return None
     if settings.format == "lines":
-        return replace(file, container="lines", has_ids=False)
+        unnamed = settings.model_copy(update={"columns": {}})
+        return with_reading(replace(file, container="lines"), ["text"], {"text": []}, unnamed)
     is_chosen = settings.format in ("csv", "json", "jsonl")
     container = settings.format if is_chosen else json_files.container_of(head)
     if container not in ("json", "jsonl"):
@@ -93,11 +91,12 @@ def _csv(file: Source, head: str, settings: InputSettings) -> Source:
         raise refusal(file.name, f"line {layout.header_line}", str(error)) from None
     if settings.format in exports.PLATFORMS:
         raise UserError(f"{file.name} is not JSON, which --format {settings.format} reads. Drop that option.")
-    crawled = weibo.columns(layout.header)
-    found = require_columns(file.name, layout.header, {**crawled, **settings.columns}, file.folders)
-    is_weibo = settings.format == "weibo" or (bool(crawled) and settings.format == "auto")
+    is_weibo = settings.format == "weibo" or (bool(weibo.columns(layout.header)) and settings.format == "auto")
     source = replace(file, container="csv", format="weibo" if is_weibo else "plain", layout=layout)
-    return replace(source, has_ids=has_ids(found, file.folders, settings))
+    rows = csv_files.rows_in(io.StringIO(head), layout, len(head))
+    cells = [row.cells for row in islice(rows, SAMPLE_RECORDS) if not row.fault]
+    columns = {name: [row[at] if at < len(row) else "" for row in cells] for at, name in enumerate(layout.header)}
+    return with_reading(source, layout.header, columns, settings)
 
 
 def _json(file: Source, settings: InputSettings) -> Source | None:
@@ -111,15 +110,16 @@ def _json(file: Source, settings: InputSettings) -> Source | None:
     # A stray notice or error has few keys, and must not make a plain file pass for a platform's export.
     telling = [item for item in objects if len(item) > 2] or objects
     platforms = Counter(filter(None, map(exports.platform_of, telling)))
+    columns = columns_of(objects[:SAMPLE_RECORDS])
     if settings.format in exports.PLATFORMS:
-        return replace(file, format=settings.format)
-    if platforms and settings.format != "plain":
-        return replace(file, format=platforms.most_common(1)[0][0])
-    keys = list(dict.fromkeys(key for item in objects for key in item))
-    if "username" in keys and "public_metrics" in keys and "text" not in keys:
+        file = replace(file, format=settings.format)
+    elif platforms and settings.format != "plain":
+        file = replace(file, format=platforms.most_common(1)[0][0])
+    elif "username" in columns and "public_metrics" in columns and "text" not in columns:
         raise UserError(f"{file.name} holds X's user records, not posts. Export tweets instead.")
-    found = require_columns(file.name, keys, settings.columns, file.folders)
-    return replace(file, has_ids=has_ids(found, file.folders, settings))
+    kinds = {name: {type(cell) for cell in cells if cell is not None} for name, cells in columns.items()}
+    types = {name: None for name in columns if kinds[name] and kinds[name] <= {bool, int, float}}
+    return with_reading(replace(file, types=types), list(columns), columns, settings)
 
 
 def _first_items(file: Source, settings: InputSettings) -> tuple[list[Any], list[Exception]]:

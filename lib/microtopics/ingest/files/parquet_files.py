@@ -21,6 +21,12 @@ def open_parquet(name: str) -> Iterator[pq.ParquetFile]:
         yield pq.ParquetFile(file, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 20)
 
 
+def first_rows(name: str, count: int) -> pa.Table:
+    with open_parquet(name) as file:
+        names = file.schema_arrow.names
+    return pa.table(next(batches_in(name, dict(zip(names, names, strict=True)), None, count))).select(names)
+
+
 def rows_before(name: str, group: int) -> int:
     with open_parquet(name) as file:
         return sum(file.metadata.row_group(earlier).num_rows for earlier in range(group))

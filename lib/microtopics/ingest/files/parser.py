@@ -7,12 +7,13 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from microtopics.errors import UserError
-from microtopics.ingest import visibility
+from microtopics.ingest import kept, visibility
 from microtopics.ingest.batches import entry_batches, table_batches
 from microtopics.ingest.columns import find_columns
 from microtopics.ingest.files import csv_files, json_files, parquet_files, streams
 from microtopics.ingest.files.streams import Span
-from microtopics.ingest.platforms import exports, weibo
+from microtopics.ingest.nesting import value_at
+from microtopics.ingest.platforms import exports
 from microtopics.ingest.records import LONG_RECORD, PRIVATE, Entry, Json, Unreadable
 from microtopics.ingest.settings import InputSettings, Role
 from microtopics.ingest.source import Source
@@ -32,7 +33,8 @@ def records_in(
         yield from entry_batches(_entries(source, settings, span), source, settings, start, batch_rows)
         return
     try:
-        tables = parquet_files.batches_in(source.name, source.columns, span, batch_rows)
+        columns = {name: path[0] for name, path in source.fields.items()}
+        tables = parquet_files.batches_in(source.name, columns, span, batch_rows)
         yield from table_batches(tables, source, settings, start and parquet_files.rows_before(source.name, start))
     except streams.DAMAGE as error:
         yield from entry_batches([Entry(damage(error))], source, settings, start, batch_rows)
@@ -46,9 +48,9 @@ def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iter
     try:
         with streams.open_text(source.name, settings.encoding, span) as stream:
             if source.layout:
-                yield from _csv_entries(stream, source.layout, settings)
+                yield from _csv_entries(stream, source, source.layout, settings)
             elif source.container == "lines":
-                yield from _line_entries(stream, settings)
+                yield from _line_entries(stream, source, settings)
             else:
                 yield from _json_entries(stream, source, settings, span[0] if span else 0)
     except EOFError:
@@ -59,8 +61,9 @@ def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iter
         yield Entry(damage(error))
 
 
-def _csv_entries(stream: TextIO, layout: csv_files.Layout, settings: InputSettings) -> Iterator[Entry]:
-    columns = find_columns(layout.header, {**weibo.columns(layout.header), **settings.columns})
+def _csv_entries(stream: TextIO, source: Source, layout: csv_files.Layout, settings: InputSettings) -> Iterator[Entry]:
+    columns = {name: layout.header.index(path[0]) for name, path in source.fields.items()}
+    inner = {name: path[1:] for name, path in source.fields.items() if len(path) > 1}
     limit = settings.max_record_length
     guard = None if settings.include_private else columns.get("visibility")
     for row in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
@@ -75,6 +78,8 @@ def _csv_entries(stream: TextIO, layout: csv_files.Layout, settings: InputSettin
             else:
                 _require_whole(row.written, settings)
                 fields = {role: row.cells[index] for role, index in columns.items()}
+                for name, keys in inner.items():
+                    fields[name] = value_at(fields[name], keys)
                 if is_open:
                     fields |= {"is_open": True, "ends_in_id": columns.get("id") == len(row.cells) - 1}
         except (Unreadable, UserError) as error:
@@ -92,9 +97,9 @@ def _cut_visibility(row: csv_files.Row, index: int) -> str | None:
     return value if index >= len(row.cells) - 1 and visibility.may_become_public(value) else None
 
 
-def _line_entries(stream: TextIO, settings: InputSettings) -> Iterator[Entry]:
+def _line_entries(stream: TextIO, source: Source, settings: InputSettings) -> Iterator[Entry]:
     for number, line in json_texts(stream, "lines", settings):
-        fields: Json | Exception = {"text": line.rstrip("\n"), "is_open": not line.endswith("\n")}
+        fields: Json | Exception = dict.fromkeys(source.fields, line.rstrip("\n")) | {"is_open": line[-1] != "\n"}
         try:
             _require_whole(line, settings)
         except (Unreadable, UserError) as error:
@@ -146,4 +151,16 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
             yield Entry(error, place, len(text))
             continue
         for item in items:
-            yield Entry(parse(item), place, len(text) // len(items))
+            fields = parse(item)
+            if settings.keep and isinstance(fields, dict):
+                fields |= _kept_fields(item, source, settings)
+            yield Entry(fields, place, len(text) // len(items))
+
+
+def _kept_fields(item: Json, source: Source, settings: InputSettings) -> Json:
+    """A key may first occur after the records from which `source.kept` was found."""
+    names = item if kept.EVERY_COLUMN in settings.keep else settings.keep
+    found = {
+        name: item[name] if name in item else value_at(item, source.kept.get(name) or name.split(".")) for name in names
+    }
+    return {kept.PREFIX + name: value for name, value in found.items() if name and value is not None}

@@ -1,0 +1,66 @@
+"""Fields inside fields: in JSON objects, in a table's structs, and in objects that were printed into a cell."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from microtopics.ingest.arrays import Column, values
+
+Path = tuple[str, ...]
+"""A column, and then the keys that lead to a field inside it. Users write it with dots."""
+Sample = dict[Path, list[Any]]
+"""The values of a source's first records, for each column and for each field inside one."""
+
+_DEEPEST = 8  # X's own web pages, the deepest that we know, have the author's handle at 6.
+_MOST_FIELDS = 200  # An object with more keys than this has data for keys.
+_PRINTED_FIELD = re.compile(
+    r"""['"](\w+)['"]: ?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(-?[\d.]+|[Tt]rue|[Ff]alse))"""
+)
+
+
+def dotted(path: Path) -> str:
+    return ".".join(path)
+
+
+def value_at(value: Any, keys: Iterable[str]) -> Any:
+    """None where the path ends early."""
+    for key in keys:
+        value = (as_object(value) or {}).get(key)
+    return value
+
+
+def as_object(value: object) -> dict[str, Any] | None:
+    """Of a printed object, which may be neither JSON nor a Python literal, only the plain fields are read."""
+    if isinstance(value, str) and value.startswith(("{'", '{"')) and value.endswith("}"):
+        fields: dict[str, Any] = {}
+        for key, *written in _PRINTED_FIELD.findall(value):
+            fields.setdefault(key, "".join(written))
+        return fields
+    return value if isinstance(value, dict) else None
+
+
+def column_at(column: pa.Array, keys: Path) -> Column:
+    while keys and pa.types.is_struct(column.type):
+        column, keys = pc.struct_field(column, [keys[0]]), keys[1:]
+    return [value_at(cell, keys) for cell in values(column)] if keys else column
+
+
+def sample_of(columns: Mapping[str, list[Any]]) -> Sample:
+    return dict(field for name, cells in columns.items() for field in _fields((name,), cells))
+
+
+def columns_of(objects: list[dict[str, Any]]) -> dict[str, list[Any]]:
+    keys = dict.fromkeys(key for item in objects for key in item)
+    return {key: [item.get(key) for item in objects] for key in keys}
+
+
+def _fields(path: Path, cells: list[Any]) -> Iterator[tuple[Path, list[Any]]]:
+    yield path, cells
+    objects = [as_object(cell) if cell else {} for cell in cells]
+    if len(path) < _DEEPEST and None not in objects:
+        inner = columns_of(objects)  # type: ignore[arg-type]
+        for key, column in inner.items() if len(inner) <= _MOST_FIELDS else ():
+            yield from _fields((*path, key), column)
