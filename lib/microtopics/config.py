@@ -28,6 +28,7 @@ _SHORTCUTS = {
     "format": "input.format",
     "encoding": "input.encoding",
     "timezone": "input.timezone",
+    "keep": "input.keep",
     "prefix_ids": "input.prefix_ids",
     "ner": "entities.model",
 }

@@ -50,8 +50,10 @@ ENTITIES = ArrayType(struct(type=STRING, entity=STRING))
 CARDS = ArrayType(struct(url=STRING, title=STRING, description=STRING))
 VECTOR = ArrayType(FloatType())
 
+KEPT = MapType(STRING, STRING)  # the columns of `input.keep` in which the post has a value; null if none
+
 # A post as its source gave it.
-READ_POSTS = struct(
+_AS_READ = struct(
     id=STRING,
     author=STRING,
     created_at=TIME,
@@ -74,16 +76,18 @@ READ_POSTS = struct(
     repost_author=STRING,  # the account that wrote the original
     open_end=LONG,  # the size of the file, if it ended in this row without a newline and so may have cut it short
 )
+READ_POSTS = struct(_AS_READ, kept=KEPT)
 
 # Here `urls` is canonical and includes the links in the text; `terms` holds stems, #hashtags, @mentions and
 # $cashtags in the order written. A post outside any thread has its own id as `thread_id`.
 POSTS = struct(
-    READ_POSTS,
+    _AS_READ,
     day=DATE,
     thread_id=STRING,
     hashtags=STRINGS,
     terms=STRINGS,
     fingerprint=LONG,  # shared by copies and reposts; null for a post without words
+    kept=KEPT,
 )
 
 # What the model reads: one row per post. Arrays are empty, never null, except `vector`.

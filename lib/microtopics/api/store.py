@@ -21,6 +21,8 @@ from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in, hold_in_memory
 from microtopics.enrichment.entities.checks import check_ner_session
 from microtopics.errors import DamagedModel, UserError
+from microtopics.ingest.kept import EVERY_COLUMN
+from microtopics.ingest.kept_frames import with_input_columns
 from microtopics.progress import Progress, silent
 from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
@@ -116,13 +118,13 @@ class Store:
         return self._redo(Request("name", stages={"describe"}, names=names))
 
     def infer(self, *inputs: Input, vectors: bool = False) -> DataFrame:
-        """Label other posts with the stored model. `vectors` adds each post's whole topic vector."""
+        """Other posts' labels, and then their own columns. `vectors` adds each post's whole topic vector."""
         return self.inferred(*inputs, vectors=vectors).labels
 
     def inferred(self, *inputs: Input, vectors: bool = False) -> Inferred:
         """`infer`, with the counts of what was read."""
         run = self.last_run()
-        plan = Plan(Request("infer", inputs), self._asked, run)
+        plan = Plan(Request("infer", inputs), load_config(self._asked, {"keep": EVERY_COLUMN}), run)
         spark = self._start(plan)
         # Serverless compute can hold nothing in memory. The next run clears the scratch files.
         hold = partial(hold_in, self.lake.scratch) if os.environ.get("IS_SERVERLESS") else hold_in_memory
@@ -132,7 +134,7 @@ class Store:
         names = schemas.from_arrow(spark, self.lake.collect("topics", run).select(["topic", "name"]))
         others = [column for column in labels.columns if column not in ("id", "topic")]
         named = labels.join(F.broadcast(names), "topic", "left").select("id", "topic", "name", *others)
-        return Inferred(named, batch.counts)
+        return Inferred(with_input_columns(named, batch.new, plan.inputs.described), batch.counts)
 
     def search(
         self,

@@ -51,7 +51,7 @@ def demo(config: "Config", out: Annotated[str | None, typer.Option(metavar="STOR
 
 
 @app.command()
-@with_all_settings(*READING, *ENRICHING, *FITTING)
+@with_all_settings(*READING, "keep", *ENRICHING, *FITTING)
 def run(inputs: Inputs, out: Out, config: "Config", as_json: Json = False) -> None:
     """Build a new store from posts."""
     with opened(out, config) as store:
@@ -60,7 +60,7 @@ def run(inputs: Inputs, out: Out, config: "Config", as_json: Json = False) -> No
 
 
 @app.command()
-@with_all_settings(*READING, *ENRICHING, *FITTING)
+@with_all_settings(*READING, "keep", *ENRICHING, *FITTING)
 def refresh(
     out: Out,
     config: "Config",

@@ -15,6 +15,7 @@ from microtopics import files
 from microtopics.engine.paths import address
 from microtopics.errors import UserError
 from microtopics.ingest.inventory import expand
+from microtopics.ingest.kept import as_texts
 from microtopics.report.inert import spreadsheet_cell
 
 
@@ -50,13 +51,15 @@ def write_file(rows: DataFrame, target: str) -> None:
 
 
 def _as_cells(table: pa.Table) -> pa.Table:
-    """Lists become numbers with spaces between them, and no text can be taken for a formula."""
+    """Listed numbers get spaces between them, other nested values become JSON, and no text passes for a formula."""
 
     def cells(column: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
-        if pa.types.is_list(column.type):
+        if pa.types.is_list(column.type) and pa.types.is_primitive(column.type.value_type):
             return pc.binary_join(column.cast(pa.list_(pa.string())), " ")
+        if pa.types.is_nested(column.type):
+            return as_texts(column.combine_chunks())
         if pa.types.is_string(column.type):
             return pa.array([text and spreadsheet_cell(text) for text in column.to_pylist()], pa.string())
         return column
 
-    return pa.table([cells(column) for column in table.columns], table.column_names)
+    return pa.table([cells(column) for column in table.columns], [*map(spreadsheet_cell, table.column_names)])

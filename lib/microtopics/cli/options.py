@@ -52,12 +52,13 @@ READING = {
     "timezone": _Option(str, "--timezone", "ZONE", "The zone of days, and of times that name none."),
     "prefix_ids": _Option(bool, "--prefix-ids", None, "Put each source's name before its ids."),
 }
+_KEEPING = {"keep": _Option(str, "--keep", "COLUMN,...", "The input's own columns to store beside each post.")}
 _GENERAL = {
     "engine": _Option(str, "--engine", "embedded|spark", "What runs the work, if not chosen by where the data is."),
     "conf": _Option(str, "--conf", "FILE.toml", "A file of settings."),
     "assignments": _Option(list[str], "--set", "KEY=VALUE", "One setting, such as model.decay=0.1."),
 }
-_OPTIONS = FITTING | ENRICHING | READING | _GENERAL
+_OPTIONS = FITTING | ENRICHING | READING | _KEEPING | _GENERAL
 
 
 def with_settings(*names: str, unlisted: Collection[str] = ()) -> Callable[[Command], Command]:

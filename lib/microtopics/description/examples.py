@@ -116,7 +116,7 @@ def _members(read: Read, ids: list[str]) -> DataFrame:
     """Each thread's head, and its first kept and dropped replies, with those that have words first."""
     is_chosen = F.col("thread_id").isin(ids)
     verdicts = read("thread_posts").where(is_chosen).select("id", "kept")
-    posts = read("posts").where(is_chosen).join(verdicts, "id", "inner")
+    posts = read("posts").where(is_chosen).drop("kept").join(verdicts, "id", "inner")
     # The root leads, or where it is missing, the earliest post.
     in_order = "PARTITION BY thread_id ORDER BY id != thread_id, created_at NULLS LAST, id"
     by_merit = "PARTITION BY thread_id, kept ORDER BY position > 1, fingerprint IS NULL, position"

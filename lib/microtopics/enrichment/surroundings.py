@@ -34,7 +34,7 @@ class Surroundings:
         """POSTS to ENRICHED, with `text` and `page_lead`, which an encoder reads, beside it."""
         if self.looks_up:
             return self._around(posts).enrich(posts)
-        rows = posts.withColumn("entities", F.array().cast(schemas.ENTITIES))
+        rows = posts.drop("kept").withColumn("entities", F.array().cast(schemas.ENTITIES))
         rows = rows.withColumns({"repeats_words": F.lit(False), "repeats_pages": F.lit(False)})
         if self.first_copies is not None:
             rows = mark_repeats(rows, self.first_copies)

@@ -110,7 +110,7 @@ def _trials(
 ) -> Iterator[dict[str, Any]]:
     linked, members = with_threads(posts, hold)
     cleaned = hold(clean_threads(meaning.added_to(members), settings, hold, space=meaning.space))
-    judged = linked.join(cleaned.drop("thread_id"), "id", "left")
+    judged = linked.drop("kept").join(cleaned.drop("thread_id"), "id", "left")
     answers = labelled_posts(judged, labels, "thread_id", "parent_id", "relevance", "NOT kept AS dropped")
     for cleaning, marks in (("off", cleaned.withColumn("kept", F.lit(True))), ("on", cleaned)):
         rows = enriched.drop("kept").join(marks.select("id", "kept"), "id", "left").fillna({"kept": True})

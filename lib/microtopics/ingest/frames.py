@@ -36,5 +36,9 @@ def describe_frame(frame: DataFrame, source: Source, settings: InputSettings) ->
 
 def field_columns(frame: DataFrame, source: Source) -> DataFrame:
     """A column for each of `source.fields`."""
+    return columns_at(frame, field_positions(frame, source))
+
+
+def field_positions(frame: DataFrame, source: Source) -> dict[str, int]:
     names = frame.columns
-    return columns_at(frame, {f"field{at}": names.index(path[0]) for at, path in enumerate(source.fields.values())})
+    return {f"field{at}": names.index(path[0]) for at, path in enumerate(source.fields.values())}

@@ -15,8 +15,9 @@ from microtopics.engine.lookups import having
 from microtopics.ingest import records as kinds
 from microtopics.ingest.changed_rows import Changes, ways_to_changes
 from microtopics.ingest.commits import descends_from
+from microtopics.ingest.frames import field_positions
 from microtopics.ingest.holders import ROW_VERSION
-from microtopics.ingest.reader import DIGEST, RECORDS, markers, numbered, table_columns, united, unnumbered_records
+from microtopics.ingest.reader import DIGEST, RECORDS, markers, numbered, united, unnumbered_records
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 from microtopics.ingest.versions import RESTRICTED, VANISHED
@@ -39,8 +40,7 @@ def table_increment(
     spark = table.sparkSession
     if past.stored("holders") is None or not descends_from(spark, source, since):
         return None
-    positions, source = table_columns(table, source, settings)
-    for way in ways_to_changes(table, source, since, positions):
+    for way in ways_to_changes(table, source, since, field_positions(table, source)):
         try:
             changes = way()
             net = past.hold(_net(changes, source, settings)) if changes else None
@@ -61,7 +61,7 @@ def _net(changes: Changes, source: Source, settings: InputSettings) -> DataFrame
     signed = [
         unnumbered_records(rows, source, settings).withColumn("sign", F.lit(sign)) for sign, rows in changes.items()
     ]
-    equal = "PARTITION BY id, digest, kind, author_id, record, reason"
+    equal = "PARTITION BY id, digest, kind, author_id, record, reason, to_json(kept)"
     rows = united(signed).selectExpr("*", f"{DIGEST} AS hash").drop("digest").withColumnRenamed("hash", "digest")
     counted = rows.selectExpr(
         "*", f"sum(sign) OVER ({equal}) AS copies", f"row_number() OVER ({equal} ORDER BY position) AS place"

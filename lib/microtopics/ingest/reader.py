@@ -1,7 +1,6 @@
 """Sources as one DataFrame, with a row for every record: a post, a deletion, a reject or another event."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import reduce
 
 import pyarrow as pa
@@ -10,14 +9,12 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from microtopics import schemas
-from microtopics.ingest import batches, folders, records
-from microtopics.ingest.columns import require_columns
+from microtopics.ingest import batches, records
 from microtopics.ingest.files import parser
-from microtopics.ingest.files.detection import SAMPLE_RECORDS
-from microtopics.ingest.scans import Part, columns_at, open_table, scan_files
-from microtopics.ingest.settings import InputSettings, Role
+from microtopics.ingest.frames import DATAFRAME, describe_frame, field_columns
+from microtopics.ingest.scans import Part, open_table, scan_files
+from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
-from microtopics.ingest.vectors import looks_like_vector
 from microtopics.schemas import BOOLEAN, LONG, STRING, STRINGS
 
 RECORDS = schemas.struct(
@@ -55,9 +52,9 @@ def read_records(spark: SparkSession, sources: Sequence[Source], settings: Input
     return united(frames) if frames else schemas.empty(spark, RECORDS)
 
 
-def frame_records(frame: DataFrame, settings: InputSettings, name: str = "DataFrame") -> DataFrame:
+def frame_records(frame: DataFrame, settings: InputSettings, source: Source = DATAFRAME) -> DataFrame:
     """The records of a DataFrame in the plain form."""
-    return _frame_records(frame, Source(name, "table"), settings)
+    return _frame_records(frame, source, settings)
 
 
 def erasure_records(spark: SparkSession, ids: DataFrame | None, authors: Sequence[str]) -> DataFrame:
@@ -86,18 +83,8 @@ def markers(spark: SparkSession, kind: str, sources: Sequence[str]) -> DataFrame
     return schemas.conform(named.withColumn("kind", F.lit(kind)), RECORDS)
 
 
-def table_columns(table: DataFrame, source: Source, settings: InputSettings) -> tuple[Mapping[Role, int], Source]:
-    """Where the table has each column of the plain form, and the source with what that shows."""
-    found = require_columns(source.name, table.columns, settings.columns, source.folders)
-    source = replace(source, has_ids=folders.has_ids(found, source.folders, settings))
-    if "vector" in found and table.dtypes[found["vector"]][1] == "string":
-        sample = columns_at(table, found).select("vector").where("vector != ''").limit(SAMPLE_RECORDS).collect()
-        source = replace(source, has_vectors=any(looks_like_vector(row.vector) for row in sample))
-    return found, source
-
-
 def unnumbered_records(rows: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
-    """RECORDS of a table's rows, whose columns are named as in the plain form. Equal rows share their made id."""
+    """RECORDS of a table's rows, in the form of `field_columns`. Equal rows share their made id."""
     return _finished(_validated(rows, source, settings).withColumn("id", F.coalesce("id", "content_id")), settings)
 
 
@@ -114,8 +101,8 @@ def _table_records(spark: SparkSession, source: Source, settings: InputSettings)
 
 
 def _frame_records(frame: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
-    found, source = table_columns(frame, source, settings)
-    read = _validated(columns_at(frame, found), source, settings)
+    source = source if source.fields else describe_frame(frame, source, settings)
+    read = _validated(field_columns(frame, source), source, settings)
     return _finished(read if source.has_ids else numbered(read, "content_id"), settings)
 
 
@@ -124,7 +111,7 @@ def _validated(rows: DataFrame, source: Source, settings: InputSettings) -> Data
 
 
 def _finished(read: DataFrame, settings: InputSettings) -> DataFrame:
-    read = read.withColumn("vector", F.expr("IF(size(vector) > 0, vector, NULL)"))
+    read = read.withColumns({name: F.expr(f"IF(size({name}) > 0, {name}, NULL)") for name in ("vector", "kept")})
     if settings.prefix_ids:
         prefix = "concat(substring_index(source, '/', -1), '-', left(md5(source), 6), ':')"
         read = read.withColumns(

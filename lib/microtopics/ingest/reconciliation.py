@@ -11,6 +11,7 @@ from microtopics.errors import UserError
 from microtopics.ingest import authors, claims, versions
 from microtopics.ingest import records as kinds
 from microtopics.ingest.holders import Holdings, compare
+from microtopics.ingest.kept_frames import with_latest_values
 from microtopics.ingest.reader import DIGEST
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.survey import UNKNOWN_VISIBILITY, Survey, survey_records
@@ -35,6 +36,8 @@ class Settled:
     """What changes in the table of holders."""
     grown: list[str]
     """The files that have gone on where they once ended."""
+    revalued: DataFrame | None
+    """The stored posts that are unchanged but for their kept columns, with the new values."""
 
 
 def settle(
@@ -53,6 +56,7 @@ def settle(
     posts = records if only_posts else records.where(f"kind = '{kinds.POST}'")
     posts = posts.withColumn("digest", F.expr(DIGEST))
     holdings = compare(records, posts, survey, holders, stored, hold)
+    revalued = None
     removed = tombstones = schemas.empty(records.sparkSession, schemas.DELETIONS)
     if survey.has_endings or (survey.repeats != 0 and (counts["posts"] or holdings or survey.grown)):
         reasons = set() if deleted is None else {row.reason for row in deleted.select("reason").distinct().collect()}
@@ -64,7 +68,9 @@ def settle(
         )
         judged = hold(versions.judge(claims.gather(evidence), settings.timezone))
         totals = _totals(judged, settings)
-        posts = _winners(posts, judged, totals)
+        read, posts = posts, _winners(posts, judged, totals)
+        if totals["judged"] and (settings.keep or (stored is not None and totals["updated"])):
+            posts, revalued = with_latest_values(posts, read, judged, stored, hold)
         removed = judged.where("is_removed")
         tombstones = judged.where("tombstone IS NOT NULL").select("id", "tombstone.*")
         counts.update({name: totals[name] for name in (*FATES, *_NOTES) if name in totals})
@@ -81,6 +87,7 @@ def settle(
         counts={name: counts[name] for name in ("records", *FATES, *_NOTES, *unknown)},
         holdings=holdings,
         grown=survey.grown,
+        revalued=revalued,
     )
 
 

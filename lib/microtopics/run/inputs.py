@@ -17,6 +17,7 @@ from microtopics.engine.frames import Hold
 from microtopics.errors import MissingInput, UserError
 from microtopics.ingest.commits import has_same_rows, source_version
 from microtopics.ingest.files.streams import end_mark
+from microtopics.ingest.frames import DATAFRAME, describe_frame, describe_table
 from microtopics.ingest.increments import Past, table_increment
 from microtopics.ingest.inventory import Source, expand, list_sources
 from microtopics.ingest.pages import check_pages, read_pages
@@ -55,6 +56,8 @@ class Inputs:
         self._sources: list[tuple[InputSettings, list[Source]]] = []
         self._pages: list[Source] = []
         self.missing: list[str] = []
+        self.described: list[Source] = []
+        """The sources that `records` has read, each with its reading."""
         names = [_lasting_name(item) for item in inputs or () if not isinstance(item, DataFrame)]
         if inputs is not None or asked.pages:
             self._list_pages([_lasting_name(name) for name in asked.pages])
@@ -89,11 +92,14 @@ class Inputs:
 
     def records(self, spark: SparkSession, past: Past | None = None) -> DataFrame | None:
         """With the store's `past`, only what has changed in a table or a log is read, where that is enough."""
-        parts = [frame_records(frame, InputSettings(**self._shared, **self._own)) for frame in self._frames]
+        own = InputSettings(**self._shared, **self._own)
+        self.described = [describe_frame(frame, DATAFRAME, own) for frame in self._frames]
+        parts = [frame_records(frame, own, source) for frame, source in zip(self._frames, self.described, strict=True)]
         for settings, sources in self._sources:
             pinned = [replace(source, version=_version(spark, source)) for source in sources]
             changed = [s for s in pinned if s.version is None or s.version != self._last_version(s, settings)]
-            whole = []
+            changed, whole = [describe_table(spark, source, settings) for source in changed], []
+            self.described += changed
             for source in changed:
                 increment = self._increment(spark, source, settings, past) if source.is_followed else None
                 whole += [source] if increment is None else []

@@ -21,6 +21,7 @@ from microtopics.report.page import render_report
 from microtopics.run.execution import Execution, Stored, nothing_stored
 from microtopics.run.outside_changes import outside_batch
 from microtopics.run.plan import Plan
+from microtopics.run.readings import check_kept, reading_notes
 from microtopics.run.stopwatch import Stopwatch
 from microtopics.run.summary import describe_facets, training_counts
 from microtopics.store.commit import publish, publish_journal, record
@@ -31,6 +32,7 @@ from microtopics.store.migrations import upgraded_tables
 from microtopics.store.runs import Run
 from microtopics.tables.batch import Batch, compute_batch, read_batch
 from microtopics.tables.graph import SCHEMAS
+from microtopics.tables.posts import with_revalued
 from microtopics.tables.table import Change, Context, Revision
 
 # These count the whole store, so a run that leaves the topics alone hands them on.
@@ -57,6 +59,7 @@ def refresh(plan: Plan, lake: Lake, lease: Lease, progress: Progress) -> Run | N
     given |= {"new_names": plan.request.names, "thread_request": plan.thread_request}
     execution = Execution(context, given, stored, plan.scope, stopwatch=stopwatch, lasting=["thread_request"])
     revisions: dict[str, Revision] = execution.compute(SCHEMAS)
+    revisions["posts"] = with_revalued(revisions["posts"], given["batch"].revalued)
     for name in upgraded if previous else SCHEMAS:
         known = revisions[name].before.select("id") if previous and name == "posts" else None
         revisions[name] = replace(revisions[name], change=Change(revisions[name].rows, known, whole=True))
@@ -114,6 +117,7 @@ def _read(plan: Plan, context: Context, stored: Stored, lake: Lake) -> dict[str,
         plan.inputs.start_over()
     records = plan.inputs.records(context.spark, Past(stored, context.hold))
     pages = plan.inputs.pages(context.spark, context.hold)
+    check_kept(plan.config.input.keep, plan.previous, plan.inputs.described)
     if plan.request.erased_ids or plan.request.erased_authors:
         ids = context.spark.createDataFrame([(id_,) for id_ in plan.request.erased_ids], "id string")
         records = erasure_records(context.spark, ids, plan.request.erased_authors)
@@ -140,6 +144,7 @@ def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:
     if "description" in execution.results:
         notes["facets"] = describe_facets(execution["description"].model)
         state = state | {"model": f"models/run-{context.run}.zip"}
+    notes["readings"] = reading_notes(plan.inputs.described)
     state = state | plan.inputs.state
     state |= {
         "holds": sorted(execution["batch"].kinds),

@@ -48,6 +48,8 @@ class Batch:
     holders: Change | None = None
     grown: tuple[str, ...] = ()
     """The files that have gone on where they once ended."""
+    revalued: DataFrame | None = None
+    """The stored posts of which only `kept` changes. No other table depends on that."""
 
     def __bool__(self) -> bool:
         """Whether any post comes or goes."""
@@ -94,6 +96,7 @@ def read_batch(
         deletions=settled.deletions if counts["tombstones"] else None,
         holders=Change(settled.holdings.rows, settled.holdings.stale) if settled.holdings else None,
         grown=tuple(settled.grown),
+        revalued=settled.revalued,
     )
 
 

@@ -1,5 +1,7 @@
 """The posts, what was left out of them, and their words."""
 
+from dataclasses import replace
+
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -16,6 +18,18 @@ def _update_posts(batch: Batch) -> Change | None:
     if batch.moved is not None:
         return Change(batch.new.unionByName(batch.moved), batch.stale_ids(batch.moved.select("id")))
     return Change(batch.new, batch.stale_ids()) if batch else None
+
+
+def with_revalued(posts: Revision, revalued: DataFrame | None) -> Revision:
+    """Adds the posts whose kept columns have new values. It comes after the graph, since it makes no table due."""
+    if revalued is None:
+        return posts
+    change = posts.change or Change(revalued.limit(0))
+    moved = change.rows.select("id", F.col("thread_id").alias("new_thread"))
+    rows = revalued.join(moved, "id", "left").withColumn("thread_id", F.coalesce("new_thread", "thread_id"))
+    rows = schemas.conform(rows, schemas.POSTS).unionByName(change.rows.join(revalued, "id", "left_anti"))
+    stale = revalued.select("id") if change.stale is None else revalued.select("id").union(change.stale)
+    return replace(posts, change=replace(change, rows=rows, stale=stale))
 
 
 def _update_rejects(
