@@ -2,7 +2,9 @@
 
 import json
 import zipfile
+from collections import Counter
 from contextlib import contextmanager, suppress
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,6 +29,25 @@ def rows(store, name, *without):
 
 def versions(store):
     return {path.name: DeltaTable(path.as_uri()).version() for path in Path(store, "tables").iterdir()}
+
+
+def assert_tallies_follow_labels(store):
+    """For a store so small that its samples and lists of links leave nothing out."""
+    posts = {post["id"]: post for post in rows(store, "posts")}
+    labels = sorted(rows(store, "post_topics"), key=lambda label: label["day"] or date.max)
+    fitting, seen = [label for label in labels if label["fits"]], set()
+    counts, distinct = Counter(), Counter()
+    for label in labels:
+        cell = label["topic"], bool(label["fits"]), label["reason"], label["day"]
+        text = *cell[:3], posts[label["id"]]["fingerprint"] or label["id"]
+        counts[cell], distinct[cell] = counts[cell] + 1, distinct[cell] + (text not in seen)
+        seen.add(text)
+    found = {tuple(row.values())[:4]: (row["posts"], row["distinct_posts"]) for row in rows(store, "topic_counts")}
+    assert found == {cell: (counts[cell], distinct[cell]) for cell in counts}
+    sampled = [(row["topic"], row["id"], row["text"]) for row in rows(store, "topic_samples")]
+    assert Counter(sampled) == Counter((label["topic"], label["id"], posts[label["id"]]["text"]) for label in fitting)
+    shares = Counter((label["topic"], url) for label in fitting for url in posts[label["id"]]["urls"])
+    assert {(row["topic"], row["url"]): row["posts"] for row in rows(store, "topic_links")} == shares
 
 
 def write_posts(path, posts):

@@ -18,7 +18,7 @@ from microtopics.model.storage import load_model
 from microtopics.store.lake import Lake
 
 
-def variant(posts, number):
+def variant(posts, number, days_apart=400):
     chance, suffix = np.random.default_rng(number), "q" + chr(ord("a") + number % 26) * (1 + number // 26)
     words = pc.utf8_split_whitespace(posts["text"].combine_chunks())
     flat = words.flatten()
@@ -33,16 +33,16 @@ def variant(posts, number):
         {
             "id": pc.binary_join_element_wise(posts["id"], suffix, ""),
             "author": pc.binary_join_element_wise(posts["author"], suffix, ""),
-            "created_at": pc.add(posts["created_at"], pa.scalar(number * 400 * 86_400, pa.duration("s"))),
+            "created_at": pc.add(posts["created_at"], pa.scalar(number * days_apart * 86_400, pa.duration("s"))),
             "text": pc.binary_join_element_wise(text, tag, link, " "),
         }
     )
 
 
-def write_variants(posts, size, folder):
+def write_variants(posts, size, folder, days_apart=400):
     folder.mkdir()
     for number, start in enumerate(range(0, size, len(posts))):
-        part = variant(posts.slice(0, size - start), number)
+        part = variant(posts.slice(0, size - start), number, days_apart)
         pq.write_table(part, folder / f"{number}.parquet", row_group_size=100_000)
     return folder
 

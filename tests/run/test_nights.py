@@ -10,7 +10,7 @@ import pytest
 
 import microtopics as mt
 from microtopics.tables.graph import GRAPH, SCHEMAS
-from stores import contents, killed_after, rows, write_posts
+from stores import assert_tallies_follow_labels, contents, killed_after, rows, write_posts
 
 SUBJECTS = ["flood river rain bridge boats", "goal match keeper fans trophy", "bread flour oven dough crust"]
 COLUMNS = "id string, author string, created_at timestamp, parent_id string, text string"
@@ -129,6 +129,7 @@ class Nights:
     def check(self):
         assert sorted(row["id"] for row in rows(self.place, "post_topics")) == sorted(self.posts)
         assert self.names.items() <= {row["topic"]: row["name"] for row in rows(self.place, "topics")}.items()
+        assert_tallies_follow_labels(self.place)
         current = [(name, str(rows(self.place, name))) for name in SCHEMAS]
         self.assert_only_living_markers([*current, ("report", (self.place / "report.html").read_text())])
         rebuilt = self.folder / f"rebuilt {next(self.numbers)}"

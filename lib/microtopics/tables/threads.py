@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from microtopics import schemas
 from microtopics.distributed.meaning import Meaning, read_meaning
@@ -14,12 +16,13 @@ from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
 from microtopics.tables.meaning import Embedder
 from microtopics.tables.table import Change, Context, Revision, Table
-from microtopics.threads.cleaning import clean_threads
+from microtopics.threads.cleaning import SAMPLE_POSTS, clean_threads
 from microtopics.threads.detection import Threads, meaning_weight
 from microtopics.threads.forest import link_threads
 from microtopics.threads.settings import ThreadSettings
 
 _CLEANING = ("clean", "similarity", "reply_bonus", "author_bonus", "hour_bonus", "least_relevance")
+_LATEST_POSTS = 3 * SAMPLE_POSTS  # since many posts are in no thread
 
 
 def _build_thread_posts(
@@ -35,9 +38,14 @@ def _build_thread_posts(
 
 
 def _update_thread_posts(
-    context: Context, batch: Batch, posts: Revision, meaning: Meaning, stored_thread_posts: DataFrame | None
+    context: Context,
+    batch: Batch,
+    posts: Revision,
+    meaning: Meaning,
+    stored_thread_posts: DataFrame | None,
+    stored_topic_counts: DataFrame | None,
 ) -> Change | None:
-    """Cleans the threads that changed, by statistics from a sample of all threads."""
+    """Cleans the threads that changed, by statistics from a sample of the latest threads."""
     if batch.members is None:
         return None
 
@@ -45,8 +53,20 @@ def _update_thread_posts(
         return read_meaning(meaning.space, sample, context.hold).added_to(sample)
 
     members, corpus = meaning.added_to(batch.members), _all_members(batch, posts, stored_thread_posts)
+    if corpus is not None and stored_topic_counts is not None and (since := _first_of_latest_days(stored_topic_counts)):
+        is_late = F.coalesce(F.col("day") >= since, F.lit(True))
+        corpus = context.hold(corpus.where(is_late).unionByName(batch.members.where(~is_late)))
     cleaned = clean_threads(members, context.config.threads, context.hold, corpus, meaning.space, embed)
     return Change(context.hold(cleaned), batch.stale_ids(batch.former_members))
+
+
+def _first_of_latest_days(topic_counts: DataFrame) -> date | None:
+    """From this day on there are enough posts for the sample. None if it takes them all."""
+    posts = 0
+    for day, count in topic_counts.dropna(subset="day").groupBy("day").sum("posts").orderBy(F.desc("day")).collect():
+        if (posts := posts + count) >= _LATEST_POSTS:
+            return day
+    return None
 
 
 def _all_members(batch: Batch, posts: Revision, stored: DataFrame | None) -> DataFrame | None:
