@@ -35,7 +35,7 @@ analyzer = analyzer_for(TextSettings())
         ("RT @desk: storm hits the coa ...", ["@desk", "storm", "hit"]),
         ("wave👋🏽 heart❤️beat 1️⃣ ℹ️", ["wave", "heart", "beat"]),
         ("write to someone@mail.example", ["write"]),
-        ("Hay un sismo muy fuerte en la costa", ["sismo", "fuert", "costa"]),
+        ("Hay un sismo muy fuerte en la costa", ["sism", "fuert", "cost"]),
         ("die in war", ["die", "war"]),
         ("EU AI act", ["eu", "ai", "act"]),
         ("#北京 暴雨#地铁停运了[泪]", ["#北京暴雨", "地铁", "停运"]),

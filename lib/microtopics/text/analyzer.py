@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from microtopics.text import weibo
 from microtopics.text.links import PLAIN_LINK
 from microtopics.text.settings import TextSettings
-from microtopics.text.stop_words import ENGLISH_BIT, HOMOGRAPH_BIT
+from microtopics.text.stop_words import ACCENTED_LANGUAGES, ENGLISH_BIT, HOMOGRAPH_BIT
 from microtopics.text.tokens import ChunkReader, Token
 
 Texts: TypeAlias = pa.Array | pa.ChunkedArray | Sequence[str | None]
@@ -35,7 +35,7 @@ class Analysis(NamedTuple):
 class Analyzer:
     def __init__(self, settings: TextSettings) -> None:
         self._reader = ChunkReader(settings)
-        self._language_count = len(settings.languages)
+        self._language_codes = settings.languages
         self._lock = threading.Lock()  # the embedded engine's tasks are threads, and share what has been read
         self._forget()
 
@@ -46,6 +46,7 @@ class Analyzer:
         self._chunk_tokens = pa.array([[]], pa.list_(pa.int32()))
         self._chunk_links = pa.array([[]], pa.list_(pa.string()))
         self._token_ids: dict[Token, int] = {}
+        self._known_tokens: list[Token] = []
         self._terms, self._words = pa.array([], pa.string()), pa.array([], pa.string())
         self._languages = np.zeros(0, np.int64)
 
@@ -88,8 +89,25 @@ class Analyzer:
         tokens = self._chunk_tokens.take(chunk_ids)
         owners = pc.list_parent_indices(per_text).to_numpy()[pc.list_parent_indices(tokens).to_numpy()]
         token_ids = tokens.flatten().to_numpy()
-        kept = self._kept(owners, token_ids, len(per_text))
-        return owners[kept], token_ids[kept]
+        masks = self._languages[token_ids]
+        languages, is_certain = self._foreign_languages(owners, token_ids, masks, len(per_text))
+        # A term is a token that is no stop word of its own text's language.
+        is_term = (pc.binary_length(self._terms).to_numpy() > 0)[token_ids]
+        kept = is_term & (masks & np.where(languages, 1 << languages, 0)[owners] == 0)
+        owners, token_ids = owners[kept], token_ids[kept]
+        foreign = np.flatnonzero(is_certain[owners])
+        token_ids[foreign] = self._in_languages(token_ids[foreign], languages[owners[foreign]])
+        return owners, token_ids
+
+    def _in_languages(self, token_ids: np.ndarray, languages: np.ndarray) -> np.ndarray:
+        """The ids of the same words with these languages' stems."""
+        width = len(self._language_codes)
+        pairs, pair_of = np.unique(token_ids.astype(np.int64) * width + languages - 1, return_inverse=True)
+        known, codes, ids = self._known_tokens, self._language_codes, self._token_ids
+        tokens = (self._reader.in_language(known[pair // width], codes[pair % width]) for pair in pairs.tolist())
+        found = np.array([ids.setdefault(token, len(ids)) for token in tokens], np.int32)
+        self._list_new_tokens()
+        return found[pair_of]
 
     def _learn(self, distinct: pa.Array) -> np.ndarray:
         """The id of each chunk, after reading those that are new."""
@@ -104,14 +122,19 @@ class Analyzer:
         return ids
 
     def _read(self, chunks: Iterable[str]) -> None:
-        known_count, ids = len(self._token_ids), self._token_ids
+        ids = self._token_ids
         token_lists, link_lists = [], []
         for tokens, links in map(self._reader.read, chunks):
             token_lists.append(tuple([ids.setdefault(token, len(ids)) for token in tokens]))
             link_lists.append(tuple(links))
         self._chunk_tokens = _extended(self._chunk_tokens, token_lists)
         self._chunk_links = _extended(self._chunk_links, link_lists)
-        new_tokens = list(islice(ids, known_count, None))
+        self._list_new_tokens()
+
+    def _list_new_tokens(self) -> None:
+        new_count = len(self._token_ids) - len(self._known_tokens)
+        new_tokens = list(islice(reversed(self._token_ids), new_count))[::-1]
+        self._known_tokens += new_tokens
         self._terms = _extended(self._terms, [token.term for token in new_tokens])
         self._words = _extended(self._words, [token.word for token in new_tokens])
         self._languages = np.append(self._languages, np.array([token.languages for token in new_tokens], int))
@@ -125,22 +148,29 @@ class Analyzer:
         order = np.argsort(positions, kind="stable")
         return positions[order], pa.concat_arrays([chunks.take(plain), found.flatten()]).take(order)
 
-    def _kept(self, owners: np.ndarray, token_ids: np.ndarray, size: int) -> np.ndarray:
-        """Which tokens are terms: those that are no stop word of their own text's language."""
-        is_term = (pc.binary_length(self._terms).to_numpy() > 0)[token_ids]
-        masks = self._languages[token_ids]
+    def _foreign_languages(
+        self, owners: np.ndarray, token_ids: np.ndarray, masks: np.ndarray, size: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each text, its language's number in the settings, or 0 for none; and whether to stem it in that language.
+
+        For that, its stop words must be well ahead of the English ones, without those of one letter.
+        """
         voting = np.flatnonzero((masks != 0) & (masks < HOMOGRAPH_BIT))
         voters, votes = owners[voting], masks[voting]
         needed = np.maximum(_FEWEST_STOP_WORDS, _LEAST_STOP_WORD_SHARE * np.bincount(owners, minlength=size))
         best = np.maximum(np.bincount(voters, votes & ENGLISH_BIT, size), np.ceil(needed) - 1)
         foreign = np.bincount(voters, votes > ENGLISH_BIT, size)[voters] > best[voters]
-        voters, votes = voters[foreign], votes[foreign]  # most posts are settled here
-        language = np.zeros(size, np.int64)
-        for bit in range(1, self._language_count + 1):
+        voting, voters, votes = voting[foreign], voters[foreign], votes[foreign]  # most posts are settled here
+        language, has_accent = np.zeros(size, np.int64), np.zeros(size, bool)
+        has_accent[owners[~pc.string_is_ascii(self._words).to_numpy(zero_copy_only=False)[token_ids]]] = True
+        for bit, code in enumerate(self._language_codes, start=1):
             count = np.bincount(voters[votes & (1 << bit) != 0], minlength=size)
-            language[count > best] = 1 << bit
+            count *= has_accent | (code not in ACCENTED_LANGUAGES)
+            language[count > best] = bit
             best = np.maximum(best, count)
-        return is_term & (masks & language[owners] == 0)
+        is_word = pc.utf8_length(self._words.take(token_ids[voting])).to_numpy() > 1
+        lead = ((votes >> language[voters] & 1) - (votes & ENGLISH_BIT)) * is_word
+        return language, np.bincount(voters, lead, size) >= _FEWEST_STOP_WORDS
 
 
 @lru_cache(maxsize=4)

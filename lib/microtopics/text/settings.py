@@ -6,17 +6,18 @@ import stopwordsiso
 from pydantic import Field, field_validator
 
 from microtopics.settings import Settings
+from microtopics.text.stop_words import ACCENTED_LANGUAGES
 
 
 class TextSettings(Settings):
     analyzer: Literal["fast", "nltk"] = "fast"
     """`nltk` is NLTK's tweet tokenizer and Porter stemmer, as in the paper."""
     stem: bool = True
-    """Reduce English words to their stems."""
+    """Reduce words to their stems."""
     languages: tuple[str, ...] = Field(
-        ("es", "pt", "fr", "it", "de", "nl", "id", "tl", "tr", "pl", "sv"), max_length=60
+        ("es", "pt", "fr", "it", "de", "nl", "id", "tl", "tr", "pl", "sv", *ACCENTED_LANGUAGES), max_length=60
     )
-    """Languages in Latin script, besides English, whose stop words leave the posts written in them."""
+    """Languages in Latin script, besides English, whose stop words and stemmers apply to the posts written in them."""
     stop_words: tuple[str, ...] = ()
     """More words, #hashtags or @mentions to drop."""
     keep_words: tuple[str, ...] = ()

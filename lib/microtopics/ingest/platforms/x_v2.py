@@ -108,8 +108,8 @@ def _activity(event: Json) -> Record:
         return Record(DELETION, event["payload"]["id"], global_id=True)
     if event["event_type"] != "post.create":
         return Record(OTHER_EVENT)
-    (post,) = flatten({"data": event["payload"], "includes": event.get("includes")}) or ()
-    return parse(post)
+    posts = flatten({"data": event["payload"], "includes": event.get("includes")}) or []
+    return parse(posts[0])
 
 
 def _is_message(item: Json) -> bool:
