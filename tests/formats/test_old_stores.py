@@ -145,14 +145,13 @@ def test_a_redaction_after_a_killed_upgrade_stays(spark, unpack):
     assert len(rows(folder, "posts")) == POSTS
 
 
-def test_an_upgrade_restores_the_acronyms_that_format_1_cut(spark, unpack):
+def test_an_upgrade_reads_the_words_again(spark, unpack):
     folder = unpack(1)
     post = rows(folder, "posts")[0]["id"]
-    spark.sql(
-        f"UPDATE delta.`{folder}/tables/posts` SET text = 'PPP loans', terms = array('pp', 'loan') WHERE id = '{post}'"
-    )
+    old = "text = 'PPP loans 지진이', terms = array('pp', 'loan', '지진이')"
+    spark.sql(f"UPDATE delta.`{folder}/tables/posts` SET {old} WHERE id = '{post}'")
     mt.Store(spark, folder).refresh()
-    assert [row["terms"] for row in rows(folder, "posts") if row["id"] == post] == [["ppp", "loan"]]
+    assert [row["terms"] for row in rows(folder, "posts") if row["id"] == post] == [["ppp", "loan", "지진"]]
     assert {"term": "ppp", "word": "PPP", "count": 1} in rows(folder, "words")
 
 

@@ -20,6 +20,7 @@ from microtopics.meaning.texts import plain
 from microtopics.model import facets
 from microtopics.model.topic_model import TopicModel
 from microtopics.text.analyzer import Analyzer
+from microtopics.text.queries import LookUp, terms_of_words
 
 _CANDIDATES = 1_000  # on subjects60 they hold 97% of the first 20 hits that embedding every post would give
 # About a second of two cores, for 1,000 titles. Where terms have vectors, rough scores are better and fewer will do.
@@ -74,8 +75,9 @@ def check_query(text: str) -> None:
         raise UserError(f"The query has {len(text):,} characters, and may have {_LONGEST_QUERY:,}. Shorten it.")
 
 
-def read_query(text: str, model: TopicModel, analyzer: Analyzer, encoder: Encoder | None) -> Query:
-    words = list(dict.fromkeys(analyzer.terms(text)))
+def read_query(text: str, model: TopicModel, analyzer: Analyzer, look_up: LookUp, encoder: Encoder | None) -> Query:
+    spellings = terms_of_words(text, analyzer, look_up)
+    words = [terms[0] for terms in spellings]
     vector = _vectors([text], model, encoder)[0] if encoder else None
     if vector is None or not vector.any():
         if not words:
@@ -97,7 +99,7 @@ def read_query(text: str, model: TopicModel, analyzer: Analyzer, encoder: Encode
         relatedness = _ROUGH_TOPIC_WEIGHT * (topics_of_terms @ (nearness**2).astype(np.float32))
     nearest = np.argsort(-relatedness, kind="stable")[:_RELATED_TERMS]
     related = dict(zip(vocabulary.take(nearest).to_pylist(), relatedness[nearest].clip(0), strict=True))
-    spelt = _with_hashtags(words, text, analyzer)
+    spelt = {term: number for number, terms in enumerate(spellings) for term in terms}
     terms = list(spelt | related)
     return Query(
         pa.array(terms, pa.string()),
@@ -138,13 +140,6 @@ def ranked(
     scores[leading[_near_copies(analyzer.analyze(candidates["reading"].take(leading)).terms)]] /= 2
     scored = candidates.append_column("score", pa.array(scores.round(4), pa.float64()))
     return scored.sort_by([("score", "descending"), ("id", "ascending")])[:limit]
-
-
-def _with_hashtags(words: list[str], text: str, analyzer: Analyzer) -> dict[str, int]:
-    """Each term that spells a word of the query, with the word's number. "floods" also finds #flood and #floods."""
-    written = analyzer.spellings([text]).to_pylist()
-    tags = {f"#{row[form].lower()}": words.index(row["term"]) for row in written for form in ("term", "word")}
-    return tags | {word: number for number, word in enumerate(words)}
 
 
 def _vectors(texts: list[str], model: TopicModel, encoder: Encoder) -> np.ndarray:

@@ -11,6 +11,7 @@ from microtopics.answers.search import HIT_COLUMNS, choose_candidates, with_text
 from microtopics.config import Config
 from microtopics.description.sizes import FITS_ITS_TOPIC
 from microtopics.distributed.meaning import same_encoder, space_under
+from microtopics.engine.lookups import among
 from microtopics.errors import UserError
 from microtopics.meaning.encoder import Encoder
 from microtopics.model.topic_model import TopicModel
@@ -32,7 +33,9 @@ def search_store(lake: Lake, asked: Config, text: str, limit: int, only: Filter)
     stored = lake.stored(run)
     model, analyzer = stored("model"), analyzer_for(Config().over(run.settings).text)
     encoder = _encoder(model, asked.over(run.settings).model.encoder)
-    query = read_query(text, model, analyzer, encoder)
+    query = read_query(
+        text, model, analyzer, lambda some: among(lake.read("words", run), "word", some).toArrow(), encoder
+    )
     posts = lake.scan("posts", run)
     labelled = posts.join(lake.scan("post_topics", run).select("id", "topic"), "id", "left")
     candidates = choose_candidates(only.applied(labelled), stored("url_terms"), query, limit)

@@ -29,7 +29,6 @@ _NEEDED_KINDS = {
     "deletions": "deletions",
     "thread_posts": "threads",
 }
-_LETTER_RUN = r"(?i)" + "|".join(letter * 3 for letter in "abcdefghijklmnopqrstuvwxyz")
 
 
 def outdated_stages(run: Run) -> set[str]:
@@ -51,11 +50,10 @@ def upgraded_tables(
     """The tables that the next run must write whole, as this release would have left them."""
     tables = {name: stored(name) for name in outdated}
     if run.format_version < 2 and (posts := stored("posts")) is not None:
-        # Format 1 cut PPP to "pp". The model keeps its own terms until it is trained again.
-        has_run = F.coalesce(F.col("text").rlike(_LETTER_RUN), F.lit(False))
-        reread = analyse_posts(posts.where(has_run), context.config.text).select("id", "terms", "fingerprint")
-        mended = posts.drop("terms", "fingerprint").join(reread, "id", "inner")
-        tables["posts"] = posts.where(~has_run).unionByName(context.hold(mended))
+        # Format 1 cut PPP to "pp", and had other terms for most languages. The model keeps those until it is trained.
+        found = ("terms", "hashtags", "fingerprint")
+        reread = analyse_posts(posts, context.config.text).select("id", *found)
+        tables["posts"] = context.hold(posts.drop(*found).join(reread, "id", "inner").select(*posts.columns))
     if run.format_version < 2 and (rejects := stored("rejects")) is not None:
         # Format 1 quoted the record after its place.
         tables["rejects"] = rejects.withColumn("record", F.substring_index("record", ": ", 1))
