@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
 
+from microtopics.description.settings import NameSettings
 from microtopics.enrichment.entities.settings import EntitySettings
 from microtopics.enrichment.settings import EnrichmentSettings
 from microtopics.errors import UserError
@@ -51,6 +52,7 @@ class Config(Settings):
     entities: EntitySettings = EntitySettings()
     threads: ThreadSettings = ThreadSettings()
     model: ModelSettings = ModelSettings()
+    names: NameSettings = NameSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     store: StoreSettings = StoreSettings()
     engine: Literal["auto", "embedded", "spark"] = "auto"

@@ -177,6 +177,7 @@ TOPICS = struct(
     automatic_name=STRING,  # a `name` that differs from this is the user's, and stays
     distinct_posts=LONG,  # `posts`, with copies counted once
     theme=INT,
+    summary=STRING,  # one sentence, if a language model has named the topic
 )
 TOPIC_TERMS = struct(topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE)
 TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE, distinct_posts=LONG)

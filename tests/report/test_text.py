@@ -31,6 +31,7 @@ def topics(*names):
         [
             {"topic": 10 * number, "name": name, "posts": number + 1, "share": 0.1}
             | {"auxiliary_share": 0.0, "first_run": 1, "distinct_posts": number + 1, "theme": number % 2}
+            | {"summary": name}
             for number, name in enumerate(names)
         ]
     )
@@ -97,7 +98,7 @@ def test_copies_do_not_move_a_topic_up_the_list():
 def test_the_terminal_gets_no_escapes_and_no_markup():
     output = printed(topics(*HOSTILE), terms(HOSTILE), themes(*HOSTILE[1:3]))
     assert output.replace("\n", "").isprintable()
-    assert output.count("[red]x[/blue]") == 3
+    assert output.count("[red]x[/blue]") == 4
 
 
 def test_no_csv_cell_is_a_formula():

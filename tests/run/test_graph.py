@@ -38,6 +38,7 @@ OTHER_VALUES = {
 # The small corpus gives the same rows under these, so only the rewriting shows.
 WITHOUT_EFFECT = {f"threads.{name}" for name in ("author_bonus", "clusterer", "features", "max_centroids")}
 OF_THE_TAGGER = {f"entities.{name}" for name in Config().entities.model_dump()} - {"entities.names"}
+OF_THE_LANGUAGE_MODEL = {f"names.{name}" for name in Config().names.model_dump()}  # test_names.py has its server
 
 
 def expanded(keys):
@@ -86,7 +87,7 @@ def with_more_posts(spark, posts, pages, folder):
     return folder / "refreshed", new_store(spark, folder / "rebuilt", exports, pages, **names)
 
 
-@pytest.mark.parametrize("changed", ["posts", *sorted(FOLLOWED - FIXED.keys() - OF_THE_TAGGER)])
+@pytest.mark.parametrize("changed", ["posts", *sorted(FOLLOWED - FIXED.keys() - OF_THE_TAGGER - OF_THE_LANGUAGE_MODEL)])
 def test_a_refresh_equals_a_rebuild(spark, small, tmp_path, changed):
     posts, pages, before = small
     promised = {name for name in SCHEMAS if GRAPH[name].is_exact}

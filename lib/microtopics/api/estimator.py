@@ -53,7 +53,7 @@ class MfTM:
         texts = [enriched.select("id", F.col(name).alias("text")) for name in _TEXTS if name in enriched.columns]
         written = reduce(DataFrame.union, texts, schemas.empty(posts.sparkSession, _WRITTEN)).dropna()
         sample = written.join(_labelled_sample(model, enriched, count), "id", "inner")
-        model = spelling.spelt(model, count_words(written, self.config.text), sample, self.config.text)
+        model = spelling.spelt(model, count_words(written, self.config.text), sample, self.config.text).model
         return MfTMModel(
             replace(model, metadata={**model.metadata, "settings": self.config.lasting()}), posts.sparkSession
         )

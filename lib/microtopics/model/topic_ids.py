@@ -27,4 +27,6 @@ def match_topics(new: TopicModel, old: TopicModel, run: int) -> TopicModel:
     ids[new_columns], first_run[new_columns] = old.topic_ids[old_columns], old.first_run[old_columns]
     next_id = old.next_id + new.topic_count - len(new_columns)
     ids[ids < 0] = np.arange(old.next_id, next_id)
+    names = {key: old.metadata[key] for key in ("names", "written_names") if key in old.metadata}  # they go by id
+    new = replace(new, metadata=new.metadata | names)
     return replace(new, topic_ids=ids, first_run=first_run, next_id=next_id, themes=old.themes._replace(asked=None))

@@ -55,11 +55,11 @@ def _records(topics: pa.Table, topic_terms: pa.Table, themes: pa.Table, n: int) 
         {row["theme"]: place for place, row in enumerate(ranked)},
         {row["theme"]: row["name"] for row in ranked},
     )
-    records = topics.select([*_COLUMNS, "theme"]).to_pylist()
+    records = topics.select([*_COLUMNS, "theme", "summary"]).to_pylist()
     records.sort(key=lambda row: (places.get(row["theme"], 0), -row["distinct_posts"], row["topic"]))
     for record in records:
         facets = terms.get(record["topic"], {})
-        record["name"] = record["name"] or ""
+        record["name"], record["summary"] = record["name"] or "", record["summary"] or ""
         record["theme_name"] = names.get(record["theme"]) or ""
         record.update({facet: [term.word for term in facets.get(facet, [])] for facet in FACETS})
     return records
@@ -72,6 +72,8 @@ def _sizes(record: dict[str, Any]) -> list[str]:
 def _lines(record: dict[str, Any]) -> Text:
     # A Text is never read as markup.
     lines = [Text(inert.one_line(record["name"]), "bold")]
+    if record["summary"]:
+        lines.append(Text(inert.one_line(record["summary"])))
     for facet, heading in FACETS.items():
         if record[facet]:
             lines.append(Text.assemble((f"{heading}: ", "cyan"), inert.one_line(", ".join(record[facet]))))
@@ -80,10 +82,11 @@ def _lines(record: dict[str, Any]) -> Text:
 
 def _csv(records: list[dict[str, Any]]) -> str:
     output = io.StringIO()
-    writer = csv.DictWriter(output, [*_COLUMNS, *FACETS, "theme", "theme_name"], lineterminator="\n")
+    writer = csv.DictWriter(output, [*_COLUMNS, *FACETS, "theme", "theme_name", "summary"], lineterminator="\n")
     writer.writeheader()
     for record in records:
-        texts = {key: record[key] for key in ("name", "theme_name")} | {key: ", ".join(record[key]) for key in FACETS}
+        texts = {key: record[key] for key in ("name", "theme_name", "summary")}
+        texts |= {key: ", ".join(record[key]) for key in FACETS}
         writer.writerow({**record, **{key: inert.spreadsheet_cell(text) for key, text in texts.items()}})
     return output.getvalue()
 

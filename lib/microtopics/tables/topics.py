@@ -10,10 +10,10 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from microtopics import schemas
 from microtopics.description.samples import sampled_texts, thinned
 from microtopics.description.sizes import Census, Size, topic_days
-from microtopics.description.spelling import POSTS_PER_PAGE, posts_per_topic, spelt, topic_terms
+from microtopics.description.spelling import POSTS_PER_PAGE, posts_per_topic, spelt
+from microtopics.description.written_names import names_and_summaries, with_written_names
 from microtopics.model.themes import with_themes
 from microtopics.model.topic_model import TopicModel
-from microtopics.report.names import automatic_names
 from microtopics.tables.merging import joined
 from microtopics.tables.table import Context, Revision, Table
 
@@ -33,6 +33,7 @@ def _describe(
     model: TopicModel,
     census: Census,
     topic_samples: Revision,
+    posts: Revision,
     pages: Revision,
     words: Revision,
     recent_words: Revision,
@@ -40,7 +41,8 @@ def _describe(
     model = with_themes(model, context.config.themes)
     sizes, quota = {topic: size.posts for topic, size in census.sizes.items()}, posts_per_topic(model)
     texts = sampled_texts(thinned(topic_samples.rows, sizes, quota), pages.rows_if_any, quota // POSTS_PER_PAGE)
-    model = spelt(model, joined(words.rows, recent_words.rows_if_any), texts, context.config.text)
+    model, terms = spelt(model, joined(words.rows, recent_words.rows_if_any), texts, context.config.text)
+    model = with_written_names(model, terms, topic_samples.rows, posts.rows, sizes, context.config.names)
     counts = {
         "stored_posts": census.posts,
         "unassigned": census.unassigned,
@@ -48,7 +50,7 @@ def _describe(
         "topics": model.topic_count,
         "new_topics": int((model.first_run == context.run).sum()) if context.run > 1 else 0,
     }
-    return Description(model, topic_terms(model), census, counts)
+    return Description(model, terms, census, counts)
 
 
 def _build_topics(
@@ -71,10 +73,10 @@ def _build_topic_days(topic_counts: Revision) -> DataFrame:
 def topic_rows(
     model: TopicModel, terms: pa.Table, sizes: Mapping[int, Size], given_names: Mapping[int, str | None]
 ) -> pa.Table:
-    names, total = automatic_names(terms), max(sum(size.distinct_posts for size in sizes.values()), 1)
+    names, total = names_and_summaries(model, terms), max(sum(size.distinct_posts for size in sizes.values()), 1)
     rows = []
     for topic, first_run, share in zip(model.topic_ids.tolist(), model.first_run, model.auxiliary_share, strict=True):
-        automatic, size = names.get(topic, f"topic {topic}"), sizes.get(topic, Size())
+        (automatic, summary), size = names.get(topic, (f"topic {topic}", None)), sizes.get(topic, Size())
         rows.append(
             {
                 "topic": topic,
@@ -86,13 +88,14 @@ def topic_rows(
                 "auxiliary_share": float(share),
                 "first_run": int(first_run),
                 "automatic_name": None if given_names.get(topic) == automatic else automatic,
+                "summary": summary,
             }
         )
     return pa.Table.from_pylist(rows, to_arrow_schema(schemas.TOPICS)).sort_by("topic")
 
 
 DESCRIPTION = Table(
-    "description", settings=("text", "themes"), build=_describe, stage="describe", activity="Describing topics"
+    "description", settings=("text", "themes", "names"), build=_describe, stage="describe", activity="Describing topics"
 )
 TOPICS = Table(
     "topics",

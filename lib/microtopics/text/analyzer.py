@@ -186,11 +186,11 @@ def is_plain(terms: pa.Array) -> pa.BooleanArray:
 
 def _split(texts: Texts) -> tuple[pa.ListArray, pa.DictionaryArray]:
     """Each text's chunks, and all of them in turn."""
-    per_text = pc.utf8_split_whitespace(_own_words(texts))
+    per_text = pc.utf8_split_whitespace(own_words(texts))
     return per_text, per_text.flatten().dictionary_encode()
 
 
-def _own_words(texts: Texts) -> pa.Array:
+def own_words(texts: Texts) -> pa.Array:
     """The rules that span spaces: Weibo's conventions, and the half word that ends an old-style retweet."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.combine_chunks()
