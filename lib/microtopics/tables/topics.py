@@ -1,6 +1,7 @@
 """The tables that describe topics: their terms in real words, their names, sizes and days."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -14,10 +15,13 @@ from microtopics.description.spelling import POSTS_PER_PAGE, posts_per_topic, sp
 from microtopics.description.written_names import names_and_summaries, with_written_names
 from microtopics.model.themes import with_themes
 from microtopics.model.topic_model import TopicModel
+from microtopics.tables.batch import Batch
 from microtopics.tables.merging import joined
 from microtopics.tables.table import Context, Revision, Table
+from microtopics.tables.tallies import Relabelled
 
 _IS_NAMED = "NOT (name <=> automatic_name)"
+_MOST_UNREAD = 0.05  # of a topic's posts; so few more or fewer seldom change its commonest phrase
 
 
 class Description(NamedTuple):
@@ -28,10 +32,29 @@ class Description(NamedTuple):
     counts: dict[str, int]
 
 
+def _every_topic(model: TopicModel) -> set[int]:
+    return set(model.topic_ids.tolist())
+
+
+def _changed_topics(batch: Batch, model: TopicModel, census: Census, relabelled: Relabelled | None) -> set[int]:
+    """Those whose posts are read again for a name and spellings. One that lost an erased post must not quote it."""
+    if relabelled is None:
+        return _every_topic(model)
+    changed, read = set(), model.metadata.get("described_sizes", {})
+    if batch.counts["removed"] and relabelled.gone is not None:
+        changed = {row.topic for row in relabelled.gone.select("topic").dropna().distinct().collect()}
+    for topic in _every_topic(model):
+        before, now = read.get(str(topic)), census.sizes.get(topic, Size()).posts
+        if before is None or abs(now - before) > _MOST_UNREAD * before:
+            changed.add(topic)
+    return changed
+
+
 def _describe(
     context: Context,
     model: TopicModel,
     census: Census,
+    changed_topics: set[int],
     topic_samples: Revision,
     posts: Revision,
     pages: Revision,
@@ -40,8 +63,11 @@ def _describe(
 ) -> Description:
     model = with_themes(model, context.config.themes)
     sizes, quota = {topic: size.posts for topic, size in census.sizes.items()}, posts_per_topic(model)
-    texts = sampled_texts(thinned(topic_samples.rows, sizes, quota), pages.rows_if_any, quota // POSTS_PER_PAGE)
-    model, terms = spelt(model, joined(words.rows, recent_words.rows_if_any), texts, context.config.text)
+    read = {topic: sizes.get(topic, 0) for topic in changed_topics}
+    texts = sampled_texts(thinned(topic_samples.rows, read, quota), pages.rows_if_any, quota // POSTS_PER_PAGE)
+    model, terms = spelt(model, joined(words.rows, recent_words.rows_if_any), texts, context.config.text, read)
+    described = model.metadata.get("described_sizes", {}) | {str(topic): size for topic, size in read.items()}
+    model = replace(model, metadata=model.metadata | {"described_sizes": described})
     model = with_written_names(model, terms, topic_samples.rows, posts.rows, sizes, context.config.names)
     counts = {
         "stored_posts": census.posts,
@@ -94,6 +120,7 @@ def topic_rows(
     return pa.Table.from_pylist(rows, to_arrow_schema(schemas.TOPICS)).sort_by("topic")
 
 
+CHANGED_TOPICS = Table("changed_topics", build=_every_topic, update=_changed_topics, stage="describe")
 DESCRIPTION = Table(
     "description", settings=("text", "themes", "names"), build=_describe, stage="describe", activity="Describing topics"
 )
