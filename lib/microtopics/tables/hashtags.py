@@ -58,6 +58,24 @@ def _build_hashtag_recency(context: Context, hashtag_days: Revision, url_varianc
     return context.hold(hashtag_recency(hashtag_days.rows, url_variance.rows))
 
 
+def _update_hashtag_recency(
+    context: Context,
+    batch: Batch,
+    hashtag_days: Revision,
+    url_variance: Revision,
+    stored_hashtag_recency: DataFrame | None,
+) -> Change | None:
+    """While the links' figures stay, a new hashtag ages like every other that has no telling link."""
+    stored = None if url_variance.change or batch.counts["removed"] else stored_hashtag_recency
+    usual = [] if stored is None else stored.where("NOT from_urls").limit(1).collect()
+    if stored is None or not usual:
+        return Change(_build_hashtag_recency(context, hashtag_days, url_variance), whole=True)
+    new = context.hold(hashtag_days.added.select("hashtag").distinct().join(stored, "hashtag", "left_anti"))
+    return (
+        None if new.isEmpty() else Change(new.withColumns({"sigma": F.lit(usual[0].sigma), "from_urls": F.lit(False)}))
+    )
+
+
 def _find_backlog(
     context: Context, batch: Batch, hashtag_days: Revision, stored_unscored_days: DataFrame | None
 ) -> Backlog:
@@ -153,6 +171,7 @@ HASHTAG_RECENCY = Table(
     schemas.HASHTAG_RECENCY,
     key=("hashtag",),
     build=_build_hashtag_recency,
+    update=_update_hashtag_recency,
     when=_has_hashtags,
     stage="hashtag-recency",
 )

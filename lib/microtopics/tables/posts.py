@@ -83,9 +83,8 @@ def _find_first_copies(context: Context, posts: Revision) -> DataFrame:
 def _find_first_copies_of_batch(context: Context, batch: Batch, posts: Revision) -> DataFrame:
     """Only for the texts that come or go."""
     texts = batch.new.select("fingerprint").union(batch.removed.select("fingerprint"))
-    return context.hold(
-        first_copies(having(posts.rows.select("id", "created_at", "fingerprint"), "fingerprint", texts))
-    )
+    copies = context.hold(having(posts.rows.select("id", "created_at", "fingerprint"), "fingerprint", texts))
+    return first_copies(copies)
 
 
 POSTS = Table(
