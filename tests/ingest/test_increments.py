@@ -41,6 +41,19 @@ def test_only_the_changed_rows_are_read(spark, tmp_path, options):
     assert twins.store.texts() == {"1": "stays", "2": "second", "5": "twice", "7": "new"}
 
 
+def test_a_catalogs_table_is_read_by_its_feed_or_else_by_its_files(apache_spark):
+    spark, twins = apache_spark, Twins(apache_spark)
+    rows = "SELECT /*+ COALESCE(1) */ id, concat('rain ', id) AS text, timestamp'2025-03-01 09:30' AS date FROM range"
+    features = "TBLPROPERTIES (delta.enableChangeDataFeed = true, delta.enableDeletionVectors = true)"
+    spark.sql(f"CREATE TABLE default.fed USING delta {features} AS {rows}(0, 3)")
+    spark.sql(f"CREATE TABLE default.plain USING delta AS {rows}(10, 13)")
+    twins.start("default.fed", "default.plain")
+    spark.sql("DELETE FROM default.fed WHERE id = 1")
+    spark.sql(f"INSERT INTO default.plain {rows}(12, 14)")  # 12 again, which must hash as it did.
+    counts = twins.store.refresh("default.fed", "default.plain")
+    assert counts == {"posts": 1, "duplicates": 2, "removed": 1, "tombstones": 1}
+
+
 def test_equal_rows_without_ids_keep_their_numbers(spark, tmp_path):
     twins, names = Twins(spark, prefix_ids=True), ("text", "note")
     write(tmp_path, "stays", "more", "fewer a", "fewer b", "fewer c", "goes", names=names)

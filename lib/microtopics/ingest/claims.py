@@ -1,6 +1,6 @@
 """Gathers what the records and the store say about each id, for `versions` to judge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -23,7 +23,7 @@ class Evidence:
     survey: Survey
     stored: DataFrame | None
     tombstones: DataFrame | None
-    """Those of posts, as `with_standing` gives them."""
+    """`gather` needs them as `with_standing` gives them."""
     holdings: Holdings | None
     erased: DataFrame | None
     """The posts of erased authors."""
@@ -38,10 +38,17 @@ class Evidence:
         return cuts.outgrown(self.stored, self.of_kind(kinds.GROWTH))
 
 
-def with_standing(
+def with_standing(evidence: Evidence, reasons: set[str], include_private: bool) -> Evidence:
+    """Its tombstones gain `stands`, false where the post may return or has. `reasons` are those that occur."""
+    if evidence.tombstones is None:
+        return evidence
+    marked = _standing(evidence.tombstones, reasons, evidence.posts, evidence.stored, include_private)
+    return replace(evidence, tombstones=marked)
+
+
+def _standing(
     tombstones: DataFrame, reasons: set[str], posts: DataFrame, stored: DataFrame | None, include_private: bool
 ) -> DataFrame:
-    """Adds `stands`, which is false where the post may return or has returned. `reasons` are those that occur."""
     if reasons.isdisjoint((PRIVATE, RESTRICTED, VANISHED)):
         return tombstones.withColumn("stands", F.lit(True))
     buried = tombstones.selectExpr("id", "reason AS ending", "source AS ended_by")

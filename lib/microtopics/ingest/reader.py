@@ -1,6 +1,7 @@
 """Sources as one DataFrame, with a row for every record: a post, a deletion, a reject or another event."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 
 import pyarrow as pa
@@ -10,7 +11,8 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from microtopics import schemas
 from microtopics.ingest import batches, records
-from microtopics.ingest.files import parser
+from microtopics.ingest.files import logs
+from microtopics.ingest.files.logs import Tail
 from microtopics.ingest.frames import DATAFRAME, describe_frame, field_columns
 from microtopics.ingest.scans import Part, open_table, scan_files
 from microtopics.ingest.settings import InputSettings
@@ -38,16 +40,22 @@ DIGEST = (
 _VALIDATED = from_arrow_schema(batches.SCHEMA)
 
 
-def read_records(spark: SparkSession, sources: Sequence[Source], settings: InputSettings) -> DataFrame:
-    """RECORDS, not yet computed. Ambiguous input comes as rows too, for which `settle` raises an error."""
+def read_records(
+    spark: SparkSession, sources: Sequence[Source], settings: InputSettings, tails: Mapping[str, Tail] | None = None
+) -> DataFrame:
+    """RECORDS, not yet computed. Ambiguous input comes as rows too, for which `settle` raises an error.
+
+    Of the files in `tails`, only those are read.
+    """
+    starts = defaultdict(Tail, tails or {})
 
     def read(parts: list[Part]) -> Iterator[pa.RecordBatch]:
-        return (batch for file, span in parts for batch in parser.records_in(file, settings, span))
+        return (batch for file, span in parts for batch in logs.records_in(file, settings, span, starts[file.name]))
 
     frames = [_table_records(spark, source, settings) for source in sources if source.kind == "table"]
     for has_ids in (True, False):
         if files := [source for source in sources if source.kind == "file" and source.has_ids == has_ids]:
-            found = scan_files(spark, files, read, _VALIDATED)
+            found = scan_files(spark, [logs.as_planned(file, starts[file.name]) for file in files], read, _VALIDATED)
             frames.append(_finished(found if has_ids else numbered(found, "content_id"), settings))
     return united(frames) if frames else schemas.empty(spark, RECORDS)
 

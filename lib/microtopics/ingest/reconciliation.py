@@ -13,6 +13,7 @@ from microtopics.ingest import records as kinds
 from microtopics.ingest.holders import Holdings, compare
 from microtopics.ingest.kept_frames import with_latest_values
 from microtopics.ingest.reader import DIGEST
+from microtopics.ingest.related import narrowed
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.survey import UNKNOWN_VISIBILITY, Survey, survey_records
 
@@ -58,14 +59,15 @@ def settle(
     holdings = compare(records, posts, survey, holders, stored, hold)
     revalued = None
     removed = tombstones = schemas.empty(records.sparkSession, schemas.DELETIONS)
+    evidence = erasure = None
     if survey.has_endings or (survey.repeats != 0 and (counts["posts"] or holdings or survey.grown)):
         reasons = set() if deleted is None else {row.reason for row in deleted.select("reason").distinct().collect()}
         erasure = _erasure(records, posts, survey, stored, deleted if authors.AUTHOR in reasons else None, hold)
-        if deleted is not None:
-            deleted = claims.with_standing(deleted, reasons, posts, stored, settings.include_private)
-        evidence = claims.Evidence(
-            records, posts, survey, stored, deleted, holdings, erasure.posts if erasure else None
-        )
+        erased = erasure.posts if erasure else None
+        evidence = narrowed(claims.Evidence(records, posts, survey, stored, deleted, holdings, erased), hold)
+    if evidence is not None:
+        stored = evidence.stored
+        evidence = claims.with_standing(evidence, reasons, settings.include_private)
         judged = hold(versions.judge(claims.gather(evidence), settings.timezone))
         totals = _totals(judged, settings)
         read, posts = posts, _winners(posts, judged, totals)
@@ -75,9 +77,9 @@ def settle(
         tombstones = judged.where("tombstone IS NOT NULL").select("id", "tombstone.*")
         counts.update({name: totals[name] for name in (*FATES, *_NOTES) if name in totals})
         counts["posts"] -= totals["duplicates"] + totals["edits"] + totals["deleted"]
-        if erasure and erasure.size:
-            tombstones = tombstones.unionByName(erasure.tombstones, allowMissingColumns=True)
-            counts["tombstones"] += erasure.size
+    if erasure and erasure.size:
+        tombstones = tombstones.unionByName(erasure.tombstones, allowMissingColumns=True)
+        counts["tombstones"] += erasure.size
     unknown = [name for name in +counts if name.startswith(UNKNOWN_VISIBILITY)]
     return Settled(
         posts=schemas.conform(posts, schemas.READ_POSTS),

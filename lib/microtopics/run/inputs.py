@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +15,18 @@ from microtopics.config import Config
 from microtopics.engine.frames import Hold
 from microtopics.errors import MissingInput, UserError
 from microtopics.ingest.commits import has_same_rows, source_version
-from microtopics.ingest.files.streams import end_mark
 from microtopics.ingest.frames import DATAFRAME, describe_frame, describe_table
-from microtopics.ingest.increments import Past, table_increment
+from microtopics.ingest.increments import Past
 from microtopics.ingest.inventory import Source, expand, list_sources
 from microtopics.ingest.pages import check_pages, read_pages
-from microtopics.ingest.reader import frame_records, growth_records, read_records, united
-from microtopics.ingest.scans import open_table
+from microtopics.ingest.reader import frame_records, united
 from microtopics.ingest.settings import InputSettings
+from microtopics.run.places import Places
 
 Input = files.Location | DataFrame
 
 # These describe one export, so another input does not inherit them.
 _OWN_SETTINGS = {"format", "encoding", "columns", "date_order"}
-# A file that is written anew may be caught at several sizes before it is longer than at any of them.
-_KEPT_ENDS = 3
 
 
 class Inputs:
@@ -44,13 +40,12 @@ class Inputs:
         self._shared = config.input.model_dump(exclude=_OWN_SETTINGS)
         self._own = asked.input.model_dump(include=_OWN_SETTINGS, exclude_unset=True)
         self._frames = [item for item in inputs or () if isinstance(item, DataFrame)]
+        if any(frame.isStreaming for frame in self._frames):
+            raise UserError("The input is a stream. Give each of its batches to refresh, in writeStream.foreachBatch.")
         self._given: dict[str, dict[str, Any]] = dict(state.get("inputs", {}))
         # For each file or table read: its `version`, the `settings` that it was read with, and `prefix_ids`.
         self._read: dict[str, dict[str, Any]] = dict(state.get("sources", {}))
-        # For each text file, the last sizes at which it was read, each with its `end_mark`.
-        self._ends: dict[str, list[Any]] = dict(state.get("ends", {}))
-        # For each source that can be read on from where it was left, what that takes.
-        self._places: dict[str, dict[str, Any]] = dict(state.get("places", {}))
+        self.places = Places(state)
         self._page_inputs: list[str] = list(state.get("page_inputs", []))
         self._page_versions: dict[str, str | None] = dict(state.get("page_sources", {}))
         self._sources: list[tuple[InputSettings, list[Source]]] = []
@@ -67,14 +62,14 @@ class Inputs:
     @property
     def state(self) -> dict[str, Any]:
         pages = {"page_inputs": self._page_inputs, "page_sources": self._page_versions}
-        return {"inputs": self._given, "sources": self._read, "ends": self._ends, "places": self._places, **pages}
+        return {"inputs": self._given, "sources": self._read, **self.places.state, **pages}
 
     @property
     def size(self) -> int:
         """The bytes to read. That of a DataFrame or a catalog's table is unknown, and taken to be large."""
         sources = self._all_sources()
         is_unknown = self._frames or any(source.container == "catalog" for source in sources)
-        return 2**62 if is_unknown else sum(source.size for source in sources)
+        return 2**62 if is_unknown else sum(map(self.places.unread_size, sources))
 
     @property
     def is_local(self) -> bool:
@@ -90,6 +85,14 @@ class Inputs:
     def may_be_new(self) -> bool:
         return bool(self._frames or self._pages or self._sources)
 
+    @property
+    def has_frames(self) -> bool:
+        return bool(self._frames)
+
+    @property
+    def has_only_frames(self) -> bool:
+        return self.has_frames and not self._all_sources()
+
     def records(self, spark: SparkSession, past: Past | None = None) -> DataFrame | None:
         """With the store's `past`, only what has changed in a table or a log is read, where that is enough."""
         own = InputSettings(**self._shared, **self._own)
@@ -98,17 +101,11 @@ class Inputs:
         for settings, sources in self._sources:
             pinned = [replace(source, version=_version(spark, source)) for source in sources]
             changed = [s for s in pinned if s.version is None or s.version != self._last_version(s, settings)]
-            changed, whole = [describe_table(spark, source, settings) for source in changed], []
+            changed = [describe_table(spark, source, settings) for source in changed]
             self.described += changed
-            for source in changed:
-                increment = self._increment(spark, source, settings, past) if source.is_followed else None
-                whole += [source] if increment is None else []
-                parts += increment or []
+            since = {source.name: self._last_version(source, settings) for source in changed}
             self._read |= {source.name: _mark(source.version, settings, source.is_followed) for source in changed}
-            if whole:
-                parts.append(read_records(spark, whole, settings))
-            if outgrown := [(source.name, size) for source in changed for size in self._outgrown_sizes(source)]:
-                parts.append(growth_records(spark, outgrown))
+            parts += self.places.records(spark, changed, since, settings, past)
         return united(parts) if parts else None
 
     def pages(self, spark: SparkSession, hold: Hold) -> DataFrame | None:
@@ -117,41 +114,15 @@ class Inputs:
         self._page_versions |= now
         return read_pages(spark, changed, hold) if changed else None
 
-    def start_over(self) -> None:
-        """Have each source read whole when it next changes."""
-        self._places = {}
-
     def _last_version(self, source: Source, settings: InputSettings) -> str | None:
         """That at which it was last read, unless that was with other settings."""
         mark = self._read.get(source.name, {})
         return mark["version"] if mark == _mark(mark.get("version"), settings, source.is_followed) else None
 
-    def _increment(
-        self, spark: SparkSession, source: Source, settings: InputSettings, past: Past | None
-    ) -> list[DataFrame] | None:
-        if past is None or source.version is None:
-            return None
-        table, since, place = (
-            open_table(spark, source),
-            self._last_version(source, settings),
-            self._places.get(source.name),
-        )
-        self._places[source.name] = {"shape": sha256(str(table.dtypes).encode()).hexdigest()[:16]}
-        is_alike = place == self._places[source.name]
-        return table_increment(table, source, since, settings, past) if since and is_alike else None
-
     def _is_idle(self, source: Source, settings: InputSettings) -> bool:
         """Whether it is a Delta folder whose log shows that no row has changed."""
         since = self._last_version(source, settings) if source.container == "delta" else None
         return since is not None and has_same_rows(source.name, since)
-
-    def _outgrown_sizes(self, source: Source) -> list[int]:
-        """The earlier ends at which the file has gone on. Its present end is noted."""
-        if source.end_mark is None:
-            return []
-        earlier = self._ends.get(source.name, [])
-        self._ends[source.name] = [*earlier, [source.size, source.end_mark]][-_KEPT_ENDS:]
-        return [size for size, mark in earlier if size < source.size and end_mark(source.name, size) == mark]
 
     def _all_sources(self) -> list[Source]:
         return [source for _, group in self._sources for source in group] + self._pages
