@@ -26,6 +26,8 @@ Changes = dict[int, DataFrame]
 _CHANGE_TYPE = "_change_type"
 _TYPES_OF_SIGN = {1: ["insert", "update_postimage"], -1: ["delete", "update_preimage"]}
 _PHYSICAL_NAME = "delta.columnMapping.physicalName"
+# Another catalog may hide rows or mask columns, which its tables' files would show.
+_OPEN_CATALOGS = ("spark_catalog.", "hive_metastore.")
 _BATCH_ROWS = 10_000  # Spark's own size for Arrow batches.
 
 
@@ -40,12 +42,12 @@ def ways_to_changes(
         return [partial(from_files, source.name)]
     if source.container == "delta":
         return [partial(from_files, source.name), from_feed]
-    # A catalog may keep its tables' files from its users.
-    return [from_feed, lambda: from_files(_location(spark, source.name))]
 
+    def from_its_files() -> Changes | None:
+        detail = spark.sql(f"DESCRIBE DETAIL {source.name}").collect()[0]
+        return from_files(detail.location.removeprefix("file:")) if detail.name.startswith(_OPEN_CATALOGS) else None
 
-def _location(spark: SparkSession, name: str) -> str:
-    return str(spark.sql(f"DESCRIBE DETAIL {name}").collect()[0].location.removeprefix("file:"))
+    return [from_feed, from_its_files]
 
 
 def _from_feed(spark: SparkSession, source: Source, since: str, positions: Mapping[Any, int]) -> Changes:

@@ -37,7 +37,7 @@ def source_version(spark: SparkSession, source: Source) -> str | None:
         return _folder_version(source.name)
     try:
         version = _history(spark, source.name, 1)[0]
-        # A table with a row filter has a history, and refuses to be read at a version.
+        # A table with a row filter may refuse its history, or to be read at a version.
         return version if spark.read.option("versionAsOf", number_of(version)).table(source.name).columns else None
     except AnalysisException:
         return None
