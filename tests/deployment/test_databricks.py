@@ -23,8 +23,9 @@ def test_the_notebooks_run_in_order_on_a_catalog_store(apache_spark, tmp_path):
     (tmp_path / "late.csv").write_text("id,text,parent_id\nlate,sandbags at the flooded bridge #flood,0-0\n")
     widgets = Widgets(store="spark_catalog.notebooks", folder=str(tmp_path), input=str(tmp_path / "late.csv"))
     notebooks = sorted((ROOT / "notebooks").glob("*.py"))
-    assert len(notebooks) == 4
-    for notebook in notebooks:
+    assert len(notebooks) == 5
+
+    def run(notebook):
         assert notebook.read_text().startswith("# Databricks notebook source\n")
         shown = []
         runpy.run_path(
@@ -32,13 +33,25 @@ def test_the_notebooks_run_in_order_on_a_catalog_store(apache_spark, tmp_path):
             {
                 "spark": spark,
                 "dbutils": SimpleNamespace(widgets=widgets),
-                "display": lambda frame, shown=shown: shown.append(frame.collect()),
+                "display": lambda frame: shown.append(frame.collect()),
                 "displayHTML": shown.append,
             },
         )
         assert shown[-1], notebook.name
-    assert spark.table("spark_catalog.notebooks.post_topics").count() == 3001
-    assert mt.Store(spark, "spark_catalog.notebooks").last_run().command == "threads"
+
+    for notebook in notebooks:
+        run(notebook)
+    store = mt.Store(spark, "spark_catalog.notebooks")
+    streamed = store.last_run()
+    assert spark.table("spark_catalog.notebooks.post_topics").count() == 3003
+    assert [row.command for row in store.table("runs").orderBy("run").collect()[-2:]] == ["threads", "refresh"]
+
+    # As if the stream had died after the refresh, and before it noted that the batch was done.
+    for name in ("0", ".0.crc"):
+        (tmp_path / "checkpoint" / "commits" / name).unlink(missing_ok=True)
+    run(notebooks[-1])
+    assert (tmp_path / "checkpoint" / "commits" / "0").exists()
+    assert store.last_run() == streamed
 
 
 def test_the_bundles_job_fits_databricks_schema_and_names_the_real_entry_point():

@@ -18,6 +18,7 @@ GROWTH = "growth"  # A marker that a file has gone on from the size `open_end`.
 # The values of `time_note`.
 ZONELESS, UNREADABLE = "zoneless", "unreadable"
 
+LAST_LINE = "the last line"  # Its number is unknown to a task that reads only a part of the file.
 LONG_RECORD = "the record is longer than input.max_record_mb"
 
 

@@ -22,6 +22,7 @@ from microtopics.run.execution import Execution, Stored, nothing_stored
 from microtopics.run.outside_changes import outside_batch
 from microtopics.run.plan import Plan
 from microtopics.run.readings import check_kept, reading_notes
+from microtopics.run.replays import is_empty_start, is_replay
 from microtopics.run.stopwatch import Stopwatch
 from microtopics.run.summary import describe_facets, training_counts
 from microtopics.store.commit import publish, publish_journal, record
@@ -114,21 +115,23 @@ def _check_removal(plan: Plan, batch: Batch) -> None:
 def _read(plan: Plan, context: Context, stored: Stored, lake: Lake) -> dict[str, Any] | None:
     """The inputs of the graph, or None if there is nothing to do."""
     if plan.outside.keys() & {"deletions", "holders", "rejects"}:
-        plan.inputs.start_over()
+        plan.inputs.places.clear()
     records = plan.inputs.records(context.spark, Past(stored, context.hold))
     pages = plan.inputs.pages(context.spark, context.hold)
     check_kept(plan.config.input.keep, plan.previous, plan.inputs.described)
     if plan.request.erased_ids or plan.request.erased_authors:
         ids = context.spark.createDataFrame([(id_,) for id_ in plan.request.erased_ids], "id string")
         records = erasure_records(context.spark, ids, plan.request.erased_authors)
-    if records is None and pages is None and not plan.is_asked_for:
+    if (records is None and pages is None and not plan.is_asked_for) or is_empty_start(plan, records):
         return None
     if plan.follows_outside_changes:
         batch = outside_batch(context, stored, _earlier_ids(plan, context, stored, lake))
     else:
         batch = read_batch(context, records, stored("posts"), stored("deletions"), stored("holders"))
+    if is_replay(plan, batch, stored("rejects")):
+        return None
     if batch.counts["returned"]:  # Their reposts may be in any source.
-        plan.inputs.start_over()
+        plan.inputs.places.clear()
     kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())
     batch = compute_batch(batch, context.hold, stored("posts"), kinds)
     given = {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}

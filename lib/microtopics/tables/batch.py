@@ -92,7 +92,7 @@ def read_batch(
         analyse_posts(settled.posts, config.text, config.input.timezone) if counts["posts"] else nothing,
         removed,
         counts,
-        rejects=settled.rejects if counts["rejects"] else None,
+        rejects=settled.rejects if counts["rejects"] or settled.grown else None,
         deletions=settled.deletions if counts["tombstones"] else None,
         holders=Change(settled.holdings.rows, settled.holdings.stale) if settled.holdings else None,
         grown=tuple(settled.grown),

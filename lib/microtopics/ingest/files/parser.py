@@ -14,7 +14,7 @@ from microtopics.ingest.files import csv_files, json_files, parquet_files, strea
 from microtopics.ingest.files.streams import Span
 from microtopics.ingest.nesting import value_at
 from microtopics.ingest.platforms import exports
-from microtopics.ingest.records import LONG_RECORD, PRIVATE, Entry, Json, Unreadable
+from microtopics.ingest.records import LAST_LINE, LONG_RECORD, PRIVATE, Entry, Json, Unreadable
 from microtopics.ingest.settings import InputSettings, Role
 from microtopics.ingest.source import Source
 
@@ -144,7 +144,7 @@ def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offse
     read_export = exports.parser_for(source.name, source.format, settings)
     unit, after = "item" if source.container == "json" else "line", f" after byte {offset}" if offset else ""
     for number, text in json_texts(stream, source.container, settings):
-        place = f"{unit} {number}{after}"
+        place = LAST_LINE if offset and text[-1] != "\n" else f"{unit} {number}{after}"
         try:
             items = json_items(text, settings)
         except PARSING_ERRORS as error:
