@@ -77,8 +77,11 @@ def made_up_tables():
         "post_topics": posts,
         "topic_counts": counted([{"reason": None} | post for post in posts], "topic", "fits", "reason", "day"),
         "topic_samples": [post | {"draw": int(post["id"]) * 0.618 % 1} for post in assigned],
-        "topic_links": counted(
-            [post | {"url": url} for post in assigned for url in post.get("urls", [])], "topic", "url"
+        "topic_values": counted(
+            [post | {"kind": "link", "value": url} for post in assigned for url in post.get("urls", [])],
+            "topic",
+            "kind",
+            "value",
         ),
         "topics": [
             {**row, "name": ", ".join(WORDS[row["topic"]][:2]), "share": row["posts"] / len(assigned)}

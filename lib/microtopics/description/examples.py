@@ -8,8 +8,8 @@ from typing import Any
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from microtopics.description.links import LONGEST_LINK
 from microtopics.description.samples import thinned
+from microtopics.description.values import LONGEST_VALUE
 from microtopics.engine.frames import at_once
 from microtopics.engine.lookups import among
 from microtopics.report.data import Examples, Link, Post, Reply, Thread, Threads, Topic
@@ -61,7 +61,7 @@ def _sample(read: Read, topics: list[Topic], quota: int) -> dict[int, list[Sampl
     samples = defaultdict(list)
     for _, topic, *columns in zip(*table.sort_by("draw").to_pydict().values(), strict=True):
         post = Sampled(*columns)
-        post.urls[:] = [url for url in post.urls if len(url) <= LONGEST_LINK]
+        post.urls[:] = [url for url in post.urls if len(url) <= LONGEST_VALUE]
         samples[topic].append(post)
     return samples
 
@@ -69,9 +69,10 @@ def _sample(read: Read, topics: list[Topic], quota: int) -> dict[int, list[Sampl
 def _shared_links(read: Read, n: int) -> dict[int, dict[str, int]]:
     """Each topic's most shared links. In a sample, nearly every link is seen once."""
     aliases = (
-        read("pages").where(f"url != final_url AND length(final_url) <= {LONGEST_LINK}").select("url", "final_url")
+        read("pages").where(f"url != final_url AND length(final_url) <= {LONGEST_VALUE}").select("url", "final_url")
     )
-    links = read("topic_links").join(aliases, "url", "left").withColumn("url", F.coalesce("final_url", "url"))
+    links = read("topic_values").where("kind = 'link'").withColumnRenamed("value", "url")
+    links = links.join(aliases, "url", "left").withColumn("url", F.coalesce("final_url", "url"))
     counted = links.groupBy("topic", "url").agg(F.sum("posts").alias("posts")).where("posts > 1")
     place = F.row_number().over(Window.partitionBy("topic").orderBy(F.desc("posts"), "url"))
     shared: dict[int, dict[str, int]] = defaultdict(dict)
@@ -84,7 +85,7 @@ def _pages(read: Read, urls: set[str]) -> dict[str, Link]:
     if not urls:
         return {}
     pages = read("pages").selectExpr("url", "final_url", "nullif(left(trim(title), 160), '') AS title")
-    found = among(pages.where(f"length(final_url) <= {LONGEST_LINK}"), "url", urls).collect()
+    found = among(pages.where(f"length(final_url) <= {LONGEST_VALUE}"), "url", urls).collect()
     return {url: Link(final_url, title) for url, final_url, title in found}
 
 

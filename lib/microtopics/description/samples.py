@@ -14,6 +14,18 @@ from microtopics import schemas
 from microtopics.description.sizes import FITS_ITS_TOPIC, Size
 from microtopics.enrichment.analysis import PAGE_TEXT, WRITTEN_TEXT
 
+LATEST_POSTS = schemas.struct(
+    topic=schemas.INT,
+    id=schemas.STRING,
+    probability=schemas.DOUBLE,
+    day=schemas.DATE,
+    author=schemas.STRING,
+    text=schemas.STRING,
+    hashtags=schemas.STRINGS,
+    urls=schemas.STRINGS,
+    thread_id=schemas.STRING,
+)
+_LATEST = 40  # of each topic, since an even sample of many years has hardly a post of the last week
 _DRAWS = 2**40
 _THINNEST = 0.8  # of the posts wanted; a fresh sample of 1,000 falls that short by chance once in billions
 
@@ -30,6 +42,12 @@ def thinned(samples: DataFrame, posts_by_topic: Mapping[int, int], quota: int) -
     sizes = pa.table([[*posts_by_topic], [*posts_by_topic.values()]], schema=schema)
     sized = samples.join(F.broadcast(schemas.from_arrow(samples.sparkSession, sizes)), "topic", "inner")
     return sized.where(F.col("draw") * F.col("size") < quota).drop("size")
+
+
+def latest_of_topics(labels: DataFrame) -> DataFrame:
+    """Each topic's latest rows. Within a day, the id decides as by lot."""
+    order = Window.partitionBy("topic").orderBy(F.desc_nulls_last("day"), F.xxhash64("id"))
+    return labels.withColumn("place", F.row_number().over(order)).where(f"sign(place - {_LATEST}) < 1").drop("place")
 
 
 def is_too_thin(samples: DataFrame, sizes: Mapping[int, Size], quota: int) -> bool:

@@ -8,7 +8,7 @@ from microtopics.run.execution import Execution
 from microtopics.store.lake import Lake
 from microtopics.store.runs import Run
 from microtopics.tables.batch import compute_batch, read_batch
-from microtopics.tables.graph import GRAPH, Scope
+from microtopics.tables.graph import GRAPH, SCHEMAS, Scope
 from microtopics.tables.table import Context, Revision
 
 
@@ -21,8 +21,8 @@ def completed_tables(lake: Lake, run: Run, context: Context) -> Callable[[str], 
 
     if any(GRAPH[name].schema for name in tallies):
         batch = compute_batch(read_batch(context, None), context.hold, kinds=frozenset(run.state["holds"]))
-        given = {name: Revision(read(name), None, True) for name in ("posts", "post_topics")}
-        execution = Execution(
-            context, given | {"batch": batch, "model": lake.model(run)}, scope=Scope(tallies, tallies)
-        )
+        needed = {name for tally in tallies for name in GRAPH[tally].reads} & SCHEMAS.keys() - tallies
+        given = {name: Revision(read(name), None, True) for name in needed}
+        inputs = {"batch": batch, "model": lake.model(run), "revalued": None}
+        execution = Execution(context, given | inputs, scope=Scope(tallies, tallies))
     return read

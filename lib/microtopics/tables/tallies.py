@@ -1,21 +1,25 @@
 """What describes topics' posts in a few rows, and follows each change of labels without a scan of the store."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
-from microtopics.description.links import count_links, leading_links
-from microtopics.description.samples import draw_samples, is_too_thin
-from microtopics.description.sizes import Census, count_days, summed_days, take_census
+from microtopics.description import groups, samples, values
+from microtopics.description.groups import count_groups, leading_groups
+from microtopics.description.samples import draw_samples, is_too_thin, latest_of_topics
+from microtopics.description.sizes import FITS_ITS_TOPIC, Census, count_days, summed_days, take_census
 from microtopics.description.spelling import posts_per_topic
+from microtopics.description.values import count_values, leading_values, summed_values
 from microtopics.engine.lookups import having
 from microtopics.model.topic_model import TopicModel
-from microtopics.tables.batch import Batch
+from microtopics.tables.posts import with_revalued
 from microtopics.tables.table import Change, Context, Revision, Table
 
-_OF_POSTS = ("id", "author", "text", "short_urls", "hashtags", "urls", "fingerprint")
+_OF_POSTS = ("id", "author", "text", "short_urls", "hashtags", "urls", "fingerprint", "thread_id")
+_OF_MEMBERS = ("id", "author", "kept")
 
 
 class Relabelled(NamedTuple):
@@ -24,12 +28,18 @@ class Relabelled(NamedTuple):
     come: DataFrame
     gone: DataFrame | None
 
+    def signed(self, count: Callable[[DataFrame], DataFrame]) -> DataFrame:
+        """The counts of both, with negative `posts` for those that go."""
+        if self.gone is None:
+            return count(self.come)
+        return count(self.come).unionByName(count(self.gone).withColumn("posts", -F.col("posts")))
+
 
 def _find_relabelled(context: Context, posts: Revision, post_topics: Revision) -> Relabelled | None:
     """None if all labels are new."""
 
     def with_posts(labels: DataFrame, stored: DataFrame) -> DataFrame:
-        return context.hold(labels.join(having(stored.select(*_OF_POSTS), "id", labels), "id", "inner"))
+        return context.hold(labels.join(having(stored.select(*_OF_POSTS, "kept"), "id", labels), "id", "inner"))
 
     change = post_topics.change
     if change and change.whole:
@@ -95,29 +105,67 @@ def _update_topic_samples(
     return Change(_build_topic_samples(context, posts, post_topics, census, model), whole=True)
 
 
-def _build_topic_links(context: Context, posts: Revision, post_topics: Revision) -> DataFrame:
-    linking = posts.rows.where("size(urls) > 0").select("id", "urls")
-    return context.hold(leading_links(count_links(post_topics.rows.join(linking, "id", "inner"))))
+def _build_latest_posts(context: Context, posts: Revision, post_topics: Revision) -> DataFrame:
+    latest = latest_of_topics(post_topics.rows.where(FITS_ITS_TOPIC).select("topic", "id", "day", "probability"))
+    return context.hold(posts.rows.select(*_OF_POSTS).join(F.broadcast(latest), "id", "inner"))
 
 
-def _update_topic_links(
+def _update_latest_posts(
     context: Context,
     relabelled: Relabelled | None,
     posts: Revision,
     post_topics: Revision,
-    stored_topic_links: DataFrame | None,
+    stored_latest_posts: DataFrame | None,
 ) -> Change:
-    if relabelled is None or stored_topic_links is None:
-        return Change(_build_topic_links(context, posts, post_topics), whole=True)
-    counts = stored_topic_links.unionByName(count_links(relabelled.come))
-    if relabelled.gone is not None:
-        counts = counts.unionByName(count_links(relabelled.gone).withColumn("posts", -F.col("posts")))
-    summed = counts.groupBy("topic", "url").agg(F.sum("posts").alias("posts"), F.max("day").alias("day"))
-    return Change(context.hold(leading_links(summed.where("posts > 0"))), whole=True)
+    if relabelled is None or stored_latest_posts is None:
+        return Change(_build_latest_posts(context, posts, post_topics), whole=True)
+    stay = stored_latest_posts if relabelled.gone is None else stored_latest_posts.join(relabelled.gone, "id", "anti")
+    come = schemas.conform(relabelled.come.where(FITS_ITS_TOPIC), samples.LATEST_POSTS)
+    return Change(context.hold(latest_of_topics(stay.unionByName(come))), whole=True)
 
 
-def _has_links(batch: Batch) -> bool:
-    return "links" in batch.kinds
+def _build_topic_values(context: Context, posts: Revision, post_topics: Revision) -> DataFrame:
+    labels = post_topics.rows.join(posts.rows.select("id", "urls", "hashtags", "author"), "id", "inner")
+    return context.hold(leading_values(count_values(labels)))
+
+
+def _update_topic_values(
+    context: Context,
+    relabelled: Relabelled | None,
+    posts: Revision,
+    post_topics: Revision,
+    stored_topic_values: DataFrame | None,
+) -> Change:
+    if relabelled is None or stored_topic_values is None:
+        return Change(_build_topic_values(context, posts, post_topics), whole=True)
+    signed = stored_topic_values.unionByName(relabelled.signed(count_values))
+    return Change(context.hold(leading_values(summed_values(signed))), whole=True)
+
+
+def _build_topic_groups(
+    context: Context, posts: Revision, post_topics: Revision, revalued: DataFrame | None
+) -> DataFrame:
+    members = with_revalued(posts, revalued).rows.select(*_OF_MEMBERS)
+    return context.hold(leading_groups(count_groups(post_topics.rows.join(members, "id", "inner"))))
+
+
+def _update_topic_groups(
+    context: Context,
+    relabelled: Relabelled | None,
+    posts: Revision,
+    post_topics: Revision,
+    revalued: DataFrame | None,
+    stored_topic_groups: DataFrame | None,
+) -> Change:
+    if relabelled is None or stored_topic_groups is None:
+        return Change(_build_topic_groups(context, posts, post_topics, revalued), whole=True)
+    signed = stored_topic_groups.unionByName(relabelled.signed(count_groups))
+    if revalued is not None:  # `posts` still has their old values
+        labels = context.hold(having(post_topics.rows, "id", revalued))
+        versions = revalued.select(*_OF_MEMBERS), having(posts.rows.select(*_OF_MEMBERS), "id", revalued)
+        regrouped = Relabelled(*(labels.join(members, "id", "inner") for members in versions))
+        signed = signed.unionByName(regrouped.signed(count_groups))
+    return Change(context.hold(leading_groups(signed)), whole=True)
 
 
 RELABELLED = Table("relabelled", build=_find_relabelled, stage="count")
@@ -143,13 +191,32 @@ TOPIC_SAMPLES = Table(
     is_exact=False,
     refers_to=("topics",),
 )
-TOPIC_LINKS = Table(
-    "topic_links",
-    schemas.TOPIC_LINKS,
-    key=("topic", "url"),
-    build=_build_topic_links,
-    update=_update_topic_links,
-    when=_has_links,
+LATEST_POSTS = Table(
+    "latest_posts",
+    samples.LATEST_POSTS,
+    key=("id",),
+    build=_build_latest_posts,
+    update=_update_latest_posts,
+    stage="count",
+    is_exact=False,
+    refers_to=("topics",),
+)
+TOPIC_VALUES = Table(
+    "topic_values",
+    values.TOPIC_VALUES,
+    key=("topic", "kind", "value"),
+    build=_build_topic_values,
+    update=_update_topic_values,
+    stage="count",
+    is_exact=False,
+    refers_to=("topics",),
+)
+TOPIC_GROUPS = Table(
+    "topic_groups",
+    groups.TOPIC_GROUPS,
+    key=("topic", "name", "value", "author"),
+    build=_build_topic_groups,
+    update=_update_topic_groups,
     stage="count",
     is_exact=False,
     refers_to=("topics",),
