@@ -32,7 +32,7 @@ def versions(store):
 
 
 def assert_tallies_follow_labels(store):
-    """For a store so small that its samples and lists of links leave nothing out."""
+    """For a store so small that its samples and lists of values leave nothing out."""
     posts = {post["id"]: post for post in rows(store, "posts")}
     labels = sorted(rows(store, "post_topics"), key=lambda label: label["day"] or date.max)
     fitting, seen = [label for label in labels if label["fits"]], set()
@@ -46,8 +46,15 @@ def assert_tallies_follow_labels(store):
     assert found == {cell: (counts[cell], distinct[cell]) for cell in counts}
     sampled = [(row["topic"], row["id"], row["text"]) for row in rows(store, "topic_samples")]
     assert Counter(sampled) == Counter((label["topic"], label["id"], posts[label["id"]]["text"]) for label in fitting)
-    shares = Counter((label["topic"], url) for label in fitting for url in posts[label["id"]]["urls"])
-    assert {(row["topic"], row["url"]): row["posts"] for row in rows(store, "topic_links")} == shares
+    assert {(row["topic"], row["id"], row["text"]) for row in rows(store, "latest_posts")} <= set(sampled)
+    values, groups = Counter(), Counter()
+    for topic, post in ((label["topic"], posts[label["id"]]) for label in fitting):
+        listed = {"link": post["urls"], "hashtag": post["hashtags"], "author": filter(None, [post["author"]])}
+        values.update((topic, kind, value) for kind in listed for value in listed[kind])
+        groups.update((topic, *kept) for kept in (dict(post["kept"] or ()) | {"author": post["author"]}).items())
+    assert {tuple(row.values())[:3]: row["posts"] for row in rows(store, "topic_values")} == values
+    counted = Counter(tuple(row.values())[:3] for row in rows(store, "topic_groups") for _ in range(row["posts"]))
+    assert counted <= groups and counted.keys() >= {cell for cell in groups if cell[1] != "author"}
 
 
 def write_posts(path, posts):

@@ -182,7 +182,6 @@ TOPICS = struct(
 TOPIC_TERMS = struct(topic=INT, facet=STRING, rank=INT, term=STRING, word=STRING, weight=DOUBLE, relevance=DOUBLE)
 TOPIC_DAYS = struct(topic=INT, day=DATE, posts=LONG, share=DOUBLE, distinct_posts=LONG)
 TOPIC_COUNTS = struct(topic=INT, fits=BOOLEAN, reason=STRING, day=DATE, posts=LONG, distinct_posts=LONG)
-TOPIC_LINKS = struct(topic=INT, url=STRING, posts=LONG, day=DATE)
 TOPIC_SAMPLES = struct(
     topic=INT,
     id=STRING,

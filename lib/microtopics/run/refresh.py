@@ -135,7 +135,7 @@ def _read(plan: Plan, context: Context, stored: Stored, lake: Lake) -> dict[str,
     kinds = frozenset(plan.previous.state["holds"] if plan.previous else ())
     batch = compute_batch(batch, context.hold, stored("posts"), kinds)
     given = {"batch": batch, "new_rejects": batch.rejects, "new_deletions": batch.deletions, "new_pages": pages}
-    return given | {"new_holders": batch.holders, "grown_files": batch.grown}
+    return given | {"new_holders": batch.holders, "grown_files": batch.grown, "revalued": batch.revalued}
 
 
 def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:

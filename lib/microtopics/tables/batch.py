@@ -49,7 +49,7 @@ class Batch:
     grown: tuple[str, ...] = ()
     """The files that have gone on where they once ended."""
     revalued: DataFrame | None = None
-    """The stored posts of which only `kept` changes. No other table depends on that."""
+    """The stored posts of which only `kept` changes. Of the other tables, only `topic_groups` follows that."""
 
     def __bool__(self) -> bool:
         """Whether any post comes or goes."""

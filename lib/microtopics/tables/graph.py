@@ -12,6 +12,7 @@ from microtopics.tables import (
     meaning,
     model,
     pages,
+    peaks,
     posts,
     tallies,
     themes,
@@ -41,7 +42,22 @@ def _recalls(table: Table, name: str) -> bool:
     return table.infer is not None and (table.name == name or STORED + name in parameters(table.infer))
 
 
-_FAMILIES = (posts, pages, words, links, entities, meaning, hashtags, model, threads, tallies, topics, themes, events)
+_FAMILIES = (
+    posts,
+    pages,
+    words,
+    links,
+    entities,
+    meaning,
+    hashtags,
+    model,
+    threads,
+    tallies,
+    peaks,
+    topics,
+    themes,
+    events,
+)
 GRAPH = _in_order(*(value for family in _FAMILIES for value in vars(family).values() if isinstance(value, Table)))
 SCHEMAS = {name: table.schema for name, table in GRAPH.items() if table.schema}
 STAGES = tuple(dict.fromkeys(table.stage for table in GRAPH.values() if table.schema and table.stage))

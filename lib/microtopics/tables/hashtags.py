@@ -46,12 +46,12 @@ def _update_hashtag_days(context: Context, batch: Batch, stored_hashtag_days: Da
     if not (days := {row.day for row in parts.select("day").distinct().collect()}):
         return None
     if stored_hashtag_days is not None:
-        near = stored_hashtag_days.where(_around(days, 0, "day"))
+        near = stored_hashtag_days.where(around_days(days, 0, "day"))
         touched = parts.select(F.col("hashtag").alias("tag"), F.col("day").alias("used_on"))
         same_slot = (F.col("tag") == F.col("hashtag")) & F.col("used_on").eqNullSafe(F.col("day"))
         parts = parts.union(near.join(touched, same_slot, "left_semi"))
     summed = context.hold(parts.groupBy("hashtag", "day").agg(F.sum("posts").alias("posts")))
-    return Change(summed.where("posts > 0"), summed.select("hashtag", "day"), _around(days, 0))
+    return Change(summed.where("posts > 0"), summed.select("hashtag", "day"), around_days(days, 0))
 
 
 def _build_hashtag_recency(context: Context, hashtag_days: Revision, url_variance: Revision) -> DataFrame:
@@ -90,7 +90,7 @@ def _find_backlog(
     if days and not erased and not is_read_by_model:
         window = hashtag_days.rows
         if context.config.enrichment.time_sensitive:
-            window = window.where(_around(days, 2 * LONGEST_REACH, "day"))
+            window = window.where(around_days(days, 2 * LONGEST_REACH, "day"))
         [[uses]] = window.agg(F.sum("posts")).collect()
         if uses > SCORED_AT_ONCE and unscored.total() < _MOST_UNSCORED * uses:
             return Backlog(set(), unscored)
@@ -119,11 +119,11 @@ def _update_chatter(
         return None
     if not settings.time_sensitive:
         return _build_chatter(context, posts, first_copies(posts.rows), hashtag_recency)
-    near = posts.rows.where(_around(days, 2 * LONGEST_REACH, "day"))
+    near = posts.rows.where(around_days(days, 2 * LONGEST_REACH, "day"))
     near = context.hold(near.select("id", "created_at", "fingerprint", "day", "hashtags", "terms"))
     uses = context.hold(hashtag_uses(mark_repeats(near, first_copies(near)), hashtag_recency.rows, settings, days))
     stale = wanted_days(uses).union(hashtag_days(batch.removed).select("hashtag", "day"))
-    return Change(_scored(context, uses, hashtag_recency), stale.distinct(), _around(days, LONGEST_REACH))
+    return Change(_scored(context, uses, hashtag_recency), stale.distinct(), around_days(days, LONGEST_REACH))
 
 
 def _scored(context: Context, uses: DataFrame, recency: Revision) -> DataFrame:
@@ -143,7 +143,7 @@ def _uses_by_day(posts: DataFrame) -> Counter[date | None]:
     return Counter(dict(hashtag_days(posts).groupBy("day").agg(F.sum("posts")).collect()))
 
 
-def _around(days: Collection[date | None], reach: int, column: str = "stored.day") -> str:
+def around_days(days: Collection[date | None], reach: int, column: str = "stored.day") -> str:
     """An SQL condition that holds within `reach` of these days. Its literal bounds let Delta skip files."""
     spans: list[list[int]] = []
     for day in sorted(day.toordinal() for day in days if day):

@@ -21,7 +21,7 @@ def _update_posts(batch: Batch) -> Change | None:
 
 
 def with_revalued(posts: Revision, revalued: DataFrame | None) -> Revision:
-    """Adds the posts whose kept columns have new values. It comes after the graph, since it makes no table due."""
+    """Adds the posts with new kept values. It comes after the graph, so that no reader of `posts` is due."""
     if revalued is None:
         return posts
     change = posts.change or Change(revalued.limit(0))
