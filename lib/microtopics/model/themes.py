@@ -20,18 +20,17 @@ _TOLERANCE = 1.5  # under `auto`, a new model keeps the themes while their numbe
 
 def with_themes(model: TopicModel, asked: int | Literal["auto"]) -> TopicModel:
     """A theme for every topic. Topics keep theirs, unless `asked` has changed or a new model has outgrown them."""
-    themes, topics = model.themes, model.topic_ids.tolist()
-    known = np.array([themes.of_topic.get(topic, -1) for topic in topics])
+    themes, theme_of, topics = model.themes, model.theme_of, model.topic_ids[model.is_shown].tolist()
+    known = np.array([theme_of.get(topic, -1) for topic in topics])
     if themes.asked == asked and (known >= 0).all():
         return model
-    count = min(len(topics), _ideal_count(len(topics)) if asked == "auto" else asked)
-    products, next_id = _products(model), themes.next_id
-    if (themes.asked == asked and (known >= 0).any()) or (themes.asked is None and _still_fit(known, count, asked)):
-        found = _joined(products, known)
-    else:
-        found, next_id = _with_old_ids(_grouped(products, count), known, model.sizes, next_id)
-    of_topic = themes.of_topic | dict(zip(topics, found.tolist(), strict=True))
-    return replace(model, themes=Themes(of_topic, next_id, asked))
+    shown, count = model.shown(), min(len(topics), _ideal_count(len(topics)) if asked == "auto" else asked)
+    unmoved = np.array([themes.of_topic.get(topic, -1) for topic in topics])
+    if (themes.asked == asked and (known >= 0).any()) or (themes.asked is None and _still_fit(unmoved, count, asked)):
+        joined = dict(zip(topics, _joined(_products(shown), known).tolist(), strict=True))
+        return replace(model, themes=Themes(joined | themes.of_topic, themes.next_id, asked))
+    found, next_id = _with_old_ids(_grouped(_products(shown), count), unmoved, shown.sizes, themes.next_id)
+    return replace(model, themes=Themes(dict(zip(topics, found.tolist(), strict=True)), next_id, asked))
 
 
 def _ideal_count(topics: int) -> int:

@@ -6,13 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from microtopics.meaning.space import Space
 from microtopics.model import facets
+from microtopics.model.edits import Edit, dropped, moves, owners
 from microtopics.model.settings import ModelSettings
 
 _RELEVANCE = 0.6  # lambda in Sievert and Shirley's LDAvis, at the value they advise: 1 ranks by weight, 0 by lift
 _UBIQUITOUS = 0.4  # uses per document; a term above this in three quarters of the topics describes none of them
+_SUMS = ("counts", "sizes", "borrowed")
+_BY_COLUMN = (*_SUMS, "alpha", "topic_ids", "first_run")
 _TOP_TERMS = pa.schema(
     {
         "topic": pa.int32(),
@@ -77,6 +81,7 @@ class TopicModel:
     history: History = field(default_factory=History)
     metadata: dict[str, Any] = field(default_factory=dict)
     themes: Themes = field(default_factory=Themes)
+    edits: tuple[Edit, ...] = ()
 
     @property
     def topic_count(self) -> int:
@@ -84,7 +89,45 @@ class TopicModel:
 
     @property
     def theme_of(self) -> dict[int, int]:
-        return self.themes.of_topic
+        return self.themes.of_topic | moves(self.edits)
+
+    @property
+    def owners(self) -> np.ndarray:
+        """K: the topic that each column stands for. That is its own, unless it has been merged."""
+        found = owners(self.edits)
+        return np.array([found.get(topic, topic) for topic in self.topic_ids.tolist()], np.int32)
+
+    @property
+    def is_shown(self) -> np.ndarray:
+        """K: whether the column's topic is neither merged into another nor dropped."""
+        return (self.owners == self.topic_ids) & ~np.isin(self.topic_ids, dropped(self.edits))
+
+    def shown(self) -> "TopicModel":
+        """The topics as the user sees them. It serves to describe them, and not to label posts or to learn."""
+        if (is_shown := self.is_shown).all():
+            return self
+        shown, owned_by = self.columns(is_shown), self.owners
+        for column in np.flatnonzero(np.isin(owned_by, shown.topic_ids) & ~is_shown):
+            for name in _SUMS:
+                getattr(shown, name)[..., shown.topic_ids == owned_by[column]] += getattr(self, name)[..., [column]]
+        return shown
+
+    def columns(self, chosen: np.ndarray) -> "TopicModel":
+        """The model with only these columns, given as a mask or by their places."""
+        places = np.arange(self.topic_count)[chosen]
+        return replace(self, **{name: getattr(self, name).take(places, axis=-1) for name in _BY_COLUMN})
+
+    def with_topics(self, ids: ArrayLike, first_run: ArrayLike, *sums: np.ndarray) -> "TopicModel":
+        """The model with further columns, which are empty unless `sums` has their counts, sizes and `borrowed`."""
+        alpha = (
+            np.median(self.alpha) if self.topic_count else 1.0 if self.settings.alpha == "1/K" else self.settings.alpha
+        )
+        added, grown = dict(zip(_BY_COLUMN, [*(sums or (0, 0, 0)), alpha, ids, first_run], strict=True)), {}
+        for name, values in added.items():
+            array = getattr(self, name)
+            more = np.broadcast_to(np.asarray(values, array.dtype), (*array.shape[:-1], np.size(ids)))
+            grown[name] = np.ascontiguousarray(np.concatenate([array, more], axis=-1))
+        return replace(self, **grown, next_id=max(self.next_id, int(np.max(ids)) + 1))
 
     @property
     def auxiliary_share(self) -> np.ndarray:
@@ -111,6 +154,8 @@ class TopicModel:
 
     def top_terms(self, n: int = 20) -> pa.Table:
         """For each topic and facet, the n heaviest terms and the n most relevant, ranked by weight."""
+        if not self.is_shown.all():
+            return self.shown().top_terms(n)
         tables = [_TOP_TERMS.empty_table()]
         for facet, code in facets.NAMED.items():
             terms, counts = self.terms(facet), self.counts[self.rows(code)]

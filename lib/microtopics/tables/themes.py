@@ -9,7 +9,9 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
 from microtopics.description.sizes import Size
+from microtopics.model.edits import numbered
 from microtopics.report.theme_names import theme_names
+from microtopics.tables.editing import Editing
 from microtopics.tables.table import Context, Table
 from microtopics.tables.topics import TOPICS, Description
 
@@ -24,9 +26,12 @@ _SCHEMA = schemas.struct(
 )
 
 
-def _build_themes(context: Context, description: Description, stored_themes: DataFrame | None) -> DataFrame:
+def _build_themes(
+    context: Context, description: Description, editing: Editing | None, stored_themes: DataFrame | None
+) -> DataFrame:
     named = [] if stored_themes is None else stored_themes.where(TOPICS.users_cells["name"]).collect()
-    model, given = description.model, {row.theme: row.name for row in named}
+    model, given = description.model.shown(), {row.theme: row.name for row in named}
+    given |= numbered("theme", editing.names) if editing else {}
     members: dict[int, list[Size]] = defaultdict(list)
     for topic in model.topic_ids.tolist():
         members[model.theme_of[topic]].append(description.census.sizes.get(topic, Size()))
