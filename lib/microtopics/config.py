@@ -45,6 +45,8 @@ class Config(Settings):
     """Tables or WARC files of linked pages."""
     themes: Annotated[int, Field(ge=1, le=200)] | Literal["auto"] = "auto"
     """How many themes group the topics."""
+    seeds: dict[str, str | tuple[str, ...]] = {}  # noqa: RUF012
+    """Topics to seed after a run, unless the store has them: the words for each name."""
     input: InputSettings = InputSettings()
     text: TextSettings = TextSettings()
     enrichment: EnrichmentSettings = EnrichmentSettings()
@@ -66,7 +68,7 @@ class Config(Settings):
 
     def lasting(self) -> dict[str, Any]:
         """What a store remembers. Fetching is asked for every time, and Spark's options may hold secrets."""
-        passing = {"engine": True, "spark": True, "evaluation": True, "fetch": {"enabled"}}
+        passing = {"engine": True, "spark": True, "evaluation": True, "seeds": True, "fetch": {"enabled"}}
         return self.model_dump(mode="json", exclude=passing)  # type: ignore[arg-type]
 
     def only(self, keys: Sequence[str]) -> "Config":

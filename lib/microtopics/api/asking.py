@@ -34,7 +34,7 @@ def search_store(lake: Lake, asked: Config, text: str, limit: int, only: Filter)
     model, analyzer = stored("model"), analyzer_for(Config().over(run.settings).text)
     encoder = _encoder(model, asked.over(run.settings).model.encoder)
     query = read_query(
-        text, model, analyzer, lambda some: among(lake.read("words", run), "word", some).toArrow(), encoder
+        text, model.shown(), analyzer, lambda some: among(lake.read("words", run), "word", some).toArrow(), encoder
     )
     posts = lake.scan("posts", run)
     labelled = posts.join(lake.scan("post_topics", run).select("id", "topic"), "id", "left")

@@ -87,7 +87,7 @@ class MfTMModel:
 
     def topics(self) -> DataFrame:
         """One row per topic: its name, its share of the training documents, and each facet's leading words."""
-        model, terms = self.arrays, spelling.topic_terms(self.arrays)
+        model, terms = self.arrays.shown(), spelling.topic_terms(self.arrays)
         documents = model.sizes.round().astype(int).tolist()  # training counts copies once
         sizes = {topic: Size(n, n) for topic, n in zip(model.topic_ids.tolist(), documents, strict=True)}
         topics = topic_rows(model, terms, sizes, {}).select(["topic", "name", "share", "auxiliary_share"])

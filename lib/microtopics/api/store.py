@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from microtopics import files, schemas
 from microtopics.answers.breakdown import Of, Period, Question
 from microtopics.answers.filters import Day, Filter
+from microtopics.api import editing
 from microtopics.api.asking import break_down_store, search_store
 from microtopics.api.estimator import MfTMModel
 from microtopics.config import Config, ConfigSource, load_config
@@ -23,6 +24,7 @@ from microtopics.enrichment.entities.checks import check_ner_session
 from microtopics.errors import DamagedModel, UserError
 from microtopics.ingest.kept import EVERY_COLUMN
 from microtopics.ingest.kept_frames import with_input_columns
+from microtopics.model.edits import EditRequest
 from microtopics.progress import Progress, silent
 from microtopics.report.data import ReportData
 from microtopics.report.page import notebook_frame, render_report
@@ -112,10 +114,41 @@ class Store:
 
     def name_topics(self, names: Mapping[int, str | None]) -> Run:
         """Name topics for good. None gives a topic its automatic name back."""
-        known = set(self.lake.collect("topics", self.last_run())["topic"].to_pylist())
-        for topic in names.keys() - known:
-            raise UserError(f"There is no topic {topic}. microtopics topics lists them.")
-        return self._redo(Request("name", stages={"describe"}, names=names))
+        return self._edit(editing.name_request("topic", names))
+
+    def name_themes(self, names: Mapping[int, str | None]) -> Run:
+        return self._edit(editing.name_request("theme", names))
+
+    def import_names(self, file: files.Location) -> Run:
+        """Name topics and themes from a CSV file, such as one that `microtopics topics --format csv` printed."""
+        return self._edit(editing.file_request(self.lake, file, self._asked))
+
+    def merge(self, keeper: int, *others: int | Iterable[int]) -> Run:
+        """Give the other topics' posts, now and later, to `keeper`."""
+        return self._edit(editing.about("merge", [keeper, *others], least=2))
+
+    def split(self, topic: int, into: int = 2) -> Run:
+        """Divide a topic's posts among about so many new topics. `edits()` has their ids."""
+        return self._edit(editing.split_request(topic, into))
+
+    def drop(self, *topics: int | Iterable[int]) -> Run:
+        """Let these topics' posts, now and later, count in no topic."""
+        return self._edit(editing.about("drop", topics))
+
+    def seed(self, name: str, *words: str | Iterable[str]) -> Run:
+        """Make a topic for these words or phrases, or for a sentence. `edits()` has its id."""
+        return self._edit(editing.seed_request(name, words))
+
+    def move(self, *topics: int | Iterable[int], to: int | str) -> Run:
+        """Move topics to the theme of this number or name. A new name makes a new theme."""
+        return self._edit(editing.move_request(topics, to))
+
+    def edits(self) -> DataFrame:
+        return self.table("edits").orderBy("edit")
+
+    def undo(self, edit: int | None = None) -> Run:
+        """Take back the edit of this number, or the latest."""
+        return self._edit(EditRequest("undo", number=edit))
 
     def infer(self, *inputs: Input, vectors: bool = False) -> DataFrame:
         """Other posts' labels, and then their own columns. `vectors` adds each post's whole topic vector."""
@@ -230,19 +263,23 @@ class Store:
     def _redo(self, request: Request) -> Run:
         return self._update(request) or self.last_run()
 
+    def _edit(self, edit: EditRequest) -> Run:
+        return self.last_run() if edit.kind == "name" and not edit.names else self._redo(Request(edit.kind, edit=edit))
+
     def _update(self, request: Request) -> Run | None:
         # Planned before anything is written, so that a mistake leaves no trace.
         seen = self.lake.last_run() if request.inputs else self.last_run()
         if seen and request.command == "refresh" and not seen.counts["stored_posts"] and not self._has_model(seen):
             request = request._replace(stages=TRAINING)  # `train` alone would have no post to learn from
         plan = Plan(request, self._asked, seen)
+        seeds = editing.missing_seeds(self.lake, self._asked) if request.command in ("run", "refresh", "train") else []
         with writing(self.lake) as (lease, previous):
             finished, plan = self._with_outside_changes(plan, previous, lease)
         recorded = list(plan.inputs.state["inputs"])
         if finished is None and request.inputs == () and recorded and set(recorded) <= set(plan.inputs.missing):
             gone = ", ".join(recorded)
             raise UserError(f"Every recorded input is gone: {gone}. The store is unchanged. Name an input to read.")
-        return finished
+        return editing.with_seeds(finished, seeds, self._edit)
 
     def _has_model(self, run: Run) -> bool:
         with suppress(DamagedModel):

@@ -156,20 +156,6 @@ def topics(
 
 @app.command()
 @with_all_settings()
-def name(
-    topic: int,
-    name: Annotated[str, typer.Argument(help='"" gives the automatic name back.')],
-    out: Out,
-    config: "Config",
-) -> None:
-    """Give a topic a name that stays."""
-    with opened(out, config) as store:
-        store.name_topics({topic: name})
-    say([f"Topic {topic} is renamed."])
-
-
-@app.command()
-@with_all_settings()
 def report(out: Out, config: "Config") -> None:
     """Write the store's report.html again."""
     with opened(out, config) as store:

@@ -37,6 +37,7 @@ def gather_report(
     read: Read, model: TopicModel, run: int, finished_at: datetime, counts: Mapping[str, int]
 ) -> ReportData:
     """`read` gives a table of the store by name."""
+    model = model.shown()
     jobs: list[Callable[[], Any]] = [
         partial(_topics, read, model.topic_count, run),
         partial(gather_hashtags, read),

@@ -8,6 +8,7 @@ from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
 from microtopics.distributed.batches import THREAD, own_columns, received
+from microtopics.distributed.edits import with_edits
 from microtopics.engine.frames import side_by_side
 from microtopics.engine.shipping import ship
 from microtopics.groups import whole_groups
@@ -20,7 +21,7 @@ _CELLS_AT_ONCE = 3_000_000
 def label_posts(
     model: TopicModel, enriched: DataFrame, vectors: bool = False, exchange: str | None = None
 ) -> DataFrame:
-    """POST_TOPICS for ENRICHED posts; with `vectors`, also `vector`, in the order of `model.topic_ids`.
+    """POST_TOPICS for ENRICHED posts; with `vectors`, also `vector`, in the order of `model.shown().topic_ids`.
 
     They have `embedding` if the model's space needs it. The result is lazy: leave the files in `exchange`
     until it has been computed.
@@ -39,4 +40,4 @@ def label_posts(
     alone, threaded = posts.where("document IS NULL"), posts.where("document IS NOT NULL")
     extra = {"vector": ArrayType(schemas.DOUBLE)} if vectors else {}
     ordered = alone.unionByName(side_by_side(threaded, "document"))
-    return ordered.mapInArrow(label, schemas.struct(schemas.POST_TOPICS, **extra))
+    return with_edits(ordered.mapInArrow(label, schemas.struct(schemas.POST_TOPICS, **extra)), enriched, model)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from microtopics import files
 from microtopics.errors import DamagedModel, UserError
 from microtopics.meaning.space import Space
+from microtopics.model.edits import Edit
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import History, Round, Themes, TopicModel
 
@@ -33,6 +34,7 @@ def save_model(model: TopicModel, location: files.Location, members: Mapping[str
         "history": model.history._asdict(),
         "metadata": model.metadata,
         "themes": model.themes,
+        "edits": [edit.model_dump(mode="json") for edit in model.edits],
     }
     filled = model.counts != 0
     arrays = {name: getattr(model, name) for name in _ARRAYS}
@@ -85,6 +87,7 @@ def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:
         next_id=header["next_id"],
         history=history._replace(rounds=tuple(Round(*done) for done in history.rounds)),
         metadata=header["metadata"],
+        edits=tuple(map(Edit.model_validate, header.get("edits", ()))),
         themes=Themes.from_json(*header["themes"]) if "themes" in header else Themes(),
         **{name: array(name) for name in _ARRAYS},
     )

@@ -7,6 +7,7 @@ from microtopics.config import Config
 from microtopics.enrichment.entities.checks import check_ner
 from microtopics.errors import UserError
 from microtopics.meaning.download import prepare_encoder
+from microtopics.model.edits import EditRequest
 from microtopics.model.vocabulary import check_size
 from microtopics.run.inputs import Input, Inputs
 from microtopics.store.migrations import outdated_stages
@@ -25,7 +26,7 @@ class Request(NamedTuple):
     """None reads no posts, and an empty list reads the recorded inputs."""
     stages: Collection[str] = ()
     """To be rebuilt."""
-    names: Mapping[int, str | None] = {}
+    edit: EditRequest | None = None
     erased_ids: Sequence[str] = ()
     erased_authors: Sequence[str] = ()
     allow_removal: bool = False
@@ -67,8 +68,9 @@ class Plan:
 
     @property
     def has_records(self) -> bool:
-        """Whether there may be posts to read or to erase."""
-        return bool(self.inputs.may_be_new or self.request.erased_ids or self.request.erased_authors)
+        """Whether there may be posts to read, to erase or to move."""
+        request = self.request
+        return bool(self.inputs.may_be_new or request.erased_ids or request.erased_authors or request.edit)
 
     @property
     def follows_outside_changes(self) -> bool:
@@ -79,7 +81,7 @@ class Plan:
     def is_asked_for(self) -> bool:
         """Whether there is work even if no input has changed."""
         lacks_tables = self.previous is not None and SCHEMAS.keys() - self.previous.versions.keys()
-        return bool(self.scope.due or self._changed_settings or lacks_tables)
+        return bool(self.scope.due or self._changed_settings or lacks_tables or self.request.edit)
 
 
 def stored_size(run: Run) -> int:

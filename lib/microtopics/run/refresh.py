@@ -57,7 +57,7 @@ def refresh(plan: Plan, lake: Lake, lease: Lease, progress: Progress) -> Run | N
     if given is None:
         return None
     _check_removal(plan, given["batch"])
-    given |= {"new_names": plan.request.names, "thread_request": plan.thread_request}
+    given |= {"edit": plan.request.edit, "thread_request": plan.thread_request}
     execution = Execution(context, given, stored, plan.scope, stopwatch=stopwatch, lasting=["thread_request"])
     revisions: dict[str, Revision] = execution.compute(SCHEMAS)
     revisions["posts"] = with_revalued(revisions["posts"], given["batch"].revalued)

@@ -104,7 +104,7 @@ def summary(run: Run, events: Sequence[Event] = ()) -> list[str]:
         f"The store has {counts['stored_posts']:,} posts in {counts['topics']} topics; "
         f"{counts['unassigned']:,} posts have no topic, and {counts['misfits']:,} fit no topic well."
     )
-    lines += _event_lines(events)
+    lines += _event_lines(events) + notes.get("seeds", [])
     if counts["train_due"]:
         usual = counts["trained_misfits"]
         lines.append(f"After the last training only {usual:,} posts fitted no topic. It is time for microtopics train.")

@@ -12,9 +12,12 @@ from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
 from microtopics.description.rises import Rise, find_rises
+from microtopics.model.edits import Edit
 from microtopics.report.volume import as_date
+from microtopics.tables.editing import Editing
 from microtopics.tables.table import Change, Context, Revision, Table
 
+_EDIT_KINDS = {"merge": "merged", "split": "split", "drop": "dropped"}
 _SCHEMA = schemas.struct(
     run=schemas.INT,
     day=schemas.DATE,  # the store's latest day at that time
@@ -39,9 +42,15 @@ class Event(NamedTuple):
 
 
 def _update_topic_events(
-    context: Context, topics: Revision, topic_days: Revision, stored_topic_events: DataFrame | None
+    context: Context,
+    editing: Editing | None,
+    topics: Revision,
+    topic_days: Revision,
+    stored_topic_events: DataFrame | None,
 ) -> Change | None:
     events: list[Event] = []  # A topic has one event in a run: the first in this list.
+    if editing and editing.edit and editing.edit.kind in _EDIT_KINDS:
+        events += _edit_events(editing.edit, topics.before)
     if context.run > 1:
         new = topics.rows.where(f"first_run = {context.run}").collect()
         events += [Event(row.topic, "new", row.distinct_posts, row.share) for row in new]
@@ -50,6 +59,13 @@ def _update_topic_events(
         rises = unannounced(rises, stored_topic_events.selectExpr("topic", "unix_date(day)").dropna().collect())
     events += [Event(topic, "rising", t.posts, t.share, t.earlier_share) for topic, (t, _) in rises.items()]
     return _appended(context, None if day is None else as_date(day), events)
+
+
+def _edit_events(edit: Edit, topics: DataFrame) -> list[Event]:
+    """For each topic that the edit ends: its last size, and the topics that have its posts now."""
+    ended, heirs = (edit.topics[1:], edit.topics[:1]) if edit.kind == "merge" else (edit.topics, edit.new_topics)
+    rows = topics.where(topics["topic"].isin(*ended)).collect()
+    return [Event(r.topic, _EDIT_KINDS[edit.kind], r.distinct_posts, r.share, None, [*heirs] or None) for r in rows]
 
 
 def unannounced(rises: Mapping[int, Rise], earlier: Iterable[tuple[int, int]]) -> dict[int, Rise]:

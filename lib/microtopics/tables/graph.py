@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from microtopics.errors import UserError
 from microtopics.tables import (
+    edits,
     entities,
     events,
     hashtags,
@@ -50,6 +51,7 @@ _FAMILIES = (
     entities,
     meaning,
     hashtags,
+    edits,
     model,
     threads,
     tallies,

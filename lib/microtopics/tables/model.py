@@ -12,9 +12,10 @@ from microtopics.distributed.update import sample_labelled, update_model
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.model.labelled import Labelled
 from microtopics.model.settings import ModelSettings
-from microtopics.model.topic_ids import match_topics
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
+from microtopics.tables.editing import Editing
+from microtopics.tables.edits import with_old_topics, with_recorded_edits
 from microtopics.tables.removal import recounted, without_counts, without_lost_terms
 from microtopics.tables.table import Change, Context, Revision, Table
 
@@ -45,6 +46,7 @@ def _build_model(
     stored_model: TopicModel | None,
     stored_post_topics: DataFrame | None,
     stored_topics: DataFrame | None,
+    stored_edits: DataFrame | None,
 ) -> TopicModel:
     settings, count = context.config.model, posts.rows.count()
     surroundings = replace(surroundings, first_copies=first_copies)
@@ -56,7 +58,8 @@ def _build_model(
     model = fit_model(enriched, settings, context.hold, context.progress, context.exchange, meaning.space, count)
     if stored_model is None and stored_post_topics is not None and stored_topics is not None:
         stored_model = _rebuilt_from_labels(model, enriched, stored_post_topics, stored_topics)
-    return model if stored_model is None else match_topics(model, stored_model, context.run)
+        stored_model = with_recorded_edits(stored_model, stored_topics, stored_edits)
+    return with_old_topics(model, stored_model, enriched, stored_post_topics, context.run) if stored_model else model
 
 
 def _rebuilt_from_labels(like: TopicModel, enriched: DataFrame, labels: DataFrame, topics: DataFrame) -> TopicModel:
@@ -82,7 +85,10 @@ def _update_model(
     stored_model: TopicModel,
     stored_topics: DataFrame,
     stored_deletions: DataFrame | None,
+    editing: Editing | None,
 ) -> TopicModel:
+    if editing:
+        return editing.model
     settings, model = context.config.model, stored_model
     surroundings = replace(surroundings, first_copies=first_copies)
     if batch.is_outside:
@@ -113,8 +119,15 @@ def _build_post_topics(
 
 
 def _update_post_topics(
-    context: Context, batch: Batch, surroundings: Surroundings, meaning: Meaning, model: TopicModel
+    context: Context,
+    batch: Batch,
+    surroundings: Surroundings,
+    meaning: Meaning,
+    model: TopicModel,
+    editing: Editing | None,
 ) -> Change | None:
+    if editing:
+        return editing.labels
     if not batch:
         return None
     enriched = meaning.added_to(surroundings.enrich(batch.with_their_threads()))

@@ -12,6 +12,7 @@ from microtopics import schemas
 from microtopics.distributed.meaning import Meaning, read_meaning
 from microtopics.enrichment.repeats import first_copies
 from microtopics.enrichment.surroundings import Surroundings
+from microtopics.model.edits import EditRequest
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
 from microtopics.tables.meaning import Embedder
@@ -86,14 +87,18 @@ def _build_thread_topics(
     surroundings: Surroundings,
     embedder: Embedder,
     model: TopicModel,
-) -> DataFrame:
+    edit: EditRequest | None,
+    stored_thread_topics: DataFrame | None,
+) -> DataFrame | None:
+    if edit:  # They have a numbering of their own, which no edit concerns.
+        return stored_thread_topics
     count, seed = thread_request.get("topics", "auto"), thread_request.get("seed", context.config.model.seed)
     enriched = replace(surroundings, first_copies=context.hold(first_copies(posts.rows))).enrich(posts.rows)
     if meaning_weight(model):
         meaning = embedder.embed(enriched, context.hold)
         enriched, model = meaning.added_to(enriched), replace(model, space=meaning.space)
     threads = Threads.of(enriched, context.hold, model, context.exchange)
-    count = model.topic_count if count == "auto" else count
+    count = int(model.is_shown.sum()) if count == "auto" else count
     return threads.topics(count, seed, context.config.threads, context.progress)
 
 

@@ -73,7 +73,7 @@ def _describe(
         "stored_posts": census.posts,
         "unassigned": census.unassigned,
         "misfits": census.misfits,
-        "topics": model.topic_count,
+        "topics": int(model.is_shown.sum()),
         "new_topics": int((model.first_run == context.run).sum()) if context.run > 1 else 0,
     }
     return Description(model, terms, census, counts)
@@ -100,7 +100,7 @@ def topic_rows(
     model: TopicModel, terms: pa.Table, sizes: Mapping[int, Size], given_names: Mapping[int, str | None]
 ) -> pa.Table:
     names, total = names_and_summaries(model, terms), max(sum(size.distinct_posts for size in sizes.values()), 1)
-    rows = []
+    model, rows = model.shown(), []
     for topic, first_run, share in zip(model.topic_ids.tolist(), model.first_run, model.auxiliary_share, strict=True):
         (automatic, summary), size = names.get(topic, (f"topic {topic}", None)), sizes.get(topic, Size())
         rows.append(
