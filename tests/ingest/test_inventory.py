@@ -93,3 +93,11 @@ def test_bad_settings_are_refused(bad):
 def test_listing_needs_no_spark():
     check = "import sys, microtopics.ingest.inventory; sys.exit('pyspark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_notes_beside_exports_are_not_taken_for_posts(save, tmp_path):
+    notes = save("These are the exports from March.\nAsk before you share them.\n", "notes.txt")
+    save(POSTS, "a.csv")
+    with pytest.raises(UserError, match=r"notes\.txt has no header and no columns"):
+        names(tmp_path)
+    assert names(notes) == ["notes.txt"]

@@ -62,6 +62,9 @@ SAVED = {
     "index column": table(["", *HEADER], [[0, *row] for row in ROWS]),
     "backslashes": table(doublequote=False, escapechar="\\", quoting=csv.QUOTE_ALL),
     "guarded ids": table(rows=[[f'="{row[0]}"', *row[1:]] for row in ROWS]),
+    "UTF-16": table(delimiter="\t").encode("utf-16"),
+    "packed UTF-16, big-endian": gzip.compress(("\ufeff" + LINES).encode("utf-16-be")),
+    "a separator after each row": table(rows=[[*row, ""] for row in ROWS]),
     "json lines": LINES,
     "json lines with a mark and blanks": "\ufeff" + LINES.replace("}\n", "}\r\n\r\n"),
     "json lines with commas": LINES.replace("}\n", "},\n"),
@@ -84,7 +87,7 @@ def test_every_way_of_saving_gives_the_same_posts(read, form):
 
 
 @pytest.mark.parametrize("content", [table(), LINES])
-@pytest.mark.parametrize("encoding", ["utf-16", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "gb18030"])
 def test_another_encoding_is_refused_until_it_is_named(read, content, encoding):
     with pytest.raises(UserError, match="--encoding"):
         read(content.encode(encoding))
@@ -180,8 +183,8 @@ def test_a_time_is_never_completed_by_guessing(read, written):
 
 
 def test_a_column_of_unreadable_times_is_refused(read):
-    with pytest.raises(UserError, match=r"most times cannot be read, such as '45292\.5'"):
-        read("id,text,date\n1,a,45292.5\n2,b,45293.5\n")
+    with pytest.raises(UserError, match=r"most times cannot be read, such as '2 days ago'"):
+        read("id,text,date\n1,a,2 days ago\n2,b,yesterday\n")
 
 
 def test_the_order_of_day_and_month_must_be_named(read):

@@ -11,6 +11,7 @@ from microtopics.ingest.folders import with_folders
 from microtopics.ingest.kept import KEPT
 from microtopics.ingest.nesting import column_at
 from microtopics.ingest.records import Entry
+from microtopics.ingest.repairs import repaired
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 from microtopics.ingest.times import TIMESTAMP
@@ -28,6 +29,7 @@ SCHEMA = pa.schema(
         "cards": pa.list_(pa.struct(dict.fromkeys(("url", "title", "description"), pa.string()))),
         "entities": pa.list_(pa.struct(dict.fromkeys(("type", "entity"), pa.string()))),
         "vector": pa.list_(pa.float32()),
+        "written_day": pa.date32(),
         "kept": KEPT,
     }
 )
@@ -87,7 +89,7 @@ def _batch(
         count, is_plain = len(next(iter(columns.values()))), source.format in ("plain", "weibo")
         columns = with_folders(columns, count, source.folders, settings, is_plain)
     try:
-        fields = validate(columns, source, settings, faults, locate)
+        fields = validate(repaired(columns, source.reading, faults), source, settings, faults, locate)
     except (ValueError, OverflowError) as error:
         refusal = UserError(f"a column cannot be read ({error}). Cast it to text.")
         fields = validate({"text": [None]}, source, settings, {0: refusal}, lambda _: "")

@@ -1,9 +1,8 @@
-"""Matches an input's column names to the columns of the plain form."""
+"""The usual names of the plain form's columns, and the columns that a user names."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from microtopics.errors import UserError
 from microtopics.ingest.nesting import Path, dotted
 from microtopics.ingest.settings import Role
 
@@ -29,7 +28,7 @@ _NAMES: dict[Role, str] = {
     "vector": "embedding vector",
 }
 _NOT_IN_NAME = re.compile(r"[\W_]+")
-_SHOWN_COLUMNS = 12  # About as many as fit in two lines of a message.
+SHOWN_COLUMNS, ALL_COLUMNS = 12, 100  # About as many as fit in two lines of a message, and more than exports have.
 
 
 def _key(name: str) -> str:
@@ -59,34 +58,21 @@ def _is_exact(role: Role, header: Sequence[str], position: int) -> bool:
     return role in header and _key(header[position]) == _key(role)
 
 
-def find_path(paths: Iterable[Path], name: str) -> Path | None:
-    """The column, or the field inside one, that the user means by this name."""
-    alike = [path for path in paths if _key(dotted(path)) == _key(name)]
-    return min(alike, key=lambda path: dotted(path) != name, default=None)
+def rank_of(name: str, role: Role) -> int:
+    """Above 0 for one of the role's usual names, and the higher the better that name is."""
+    keys, key = _KEYS.get(role, []), _key(name)
+    return 2 * (len(keys) - keys.index(key)) + (name == role) if key in keys else 0
 
 
-def listed(names: Iterable[str], most: int = _SHOWN_COLUMNS) -> str:
+def find_path(paths: Iterable[Path], name: str, lists: Iterable[Path] = ()) -> Path | None:
+    """The column, or the field inside one, that the user means. The name may start with the list that has the posts."""
+    wanted = _key(name)
+    keys = {wanted, "data" + wanted, *(wanted.removeprefix(_key(dotted(place))) for place in lists)}
+    alike = [path for path in paths if _key(dotted(path)) in keys and any(path)]
+    return min(alike, key=lambda path: (dotted(path) != name, _key(dotted(path)) != wanted), default=None)
+
+
+def listed(names: Iterable[str], most: int = SHOWN_COLUMNS) -> str:
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(name[:40]) for name in names[:most]) + more
-
-
-def require_columns(
-    source: str, own: Sequence[str], chosen: Mapping[Role, str], folders: Iterable[str] = ()
-) -> dict[Role, int]:
-    """Like `find_columns`, but a text column and those that the user named must be there, or among `folders`."""
-    found, header = find_columns(own, chosen), [*own, *folders]
-    shown = listed(header)
-    keys = {_key(name) for name in header}
-    for role, name in chosen.items():
-        if name and _key(name) not in keys:
-            raise UserError(f"{source} has no column {name!r}, which input.columns.{role} names. It has {shown}.")
-    if "text" not in find_columns(header, chosen):
-        raise UserError(
-            f"{source} has no text column: it has {shown or 'no columns'}. "
-            "If it holds posts, name the column with --set input.columns.text=NAME."
-        )
-    for position in found.values():
-        if own.count(header[position]) > 1:
-            raise UserError(f"{source} has two columns named {header[position]!r}. Rename one.")
-    return found

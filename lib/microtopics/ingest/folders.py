@@ -21,16 +21,12 @@ def folders_of(path: str) -> dict[str, str | None]:
 
 
 def is_hidden(folders: Folders) -> bool:
-    return not is_public(_values(folders, InputSettings()).get("visibility"))
+    return not is_public(folder_values(folders, InputSettings()).get("visibility"))
 
 
-def _values(folders: Folders, settings: InputSettings) -> dict[Role, str | None]:
+def folder_values(folders: Folders, settings: InputSettings) -> dict[Role, str | None]:
     values = list(folders.values())
     return {role: values[at] for role, at in find_columns(list(folders), settings.columns).items()}
-
-
-def has_ids(found: Mapping[Role, object], folders: Folders, settings: InputSettings) -> bool:
-    return "id" in found or "id" in _values(folders, settings)
 
 
 def with_folders(
@@ -38,7 +34,7 @@ def with_folders(
 ) -> dict[str, Column]:
     """A record's own value wins, unless the user named the folder's column, or the folder is not public."""
     filled = dict(columns)
-    for role, value in _values(folders, settings).items():
+    for role, value in folder_values(folders, settings).items():
         if role != "visibility" and not is_plain:
             continue
         own = columns.get(role)

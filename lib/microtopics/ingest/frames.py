@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame, SparkSession
 
-from microtopics.ingest.choice import SAMPLE_RECORDS, with_table_reading
+from microtopics.ingest.choice.sources import SAMPLE_RECORDS, with_table_reading
+from microtopics.ingest.reading import Readings
 from microtopics.ingest.scans import columns_at, open_table
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
@@ -15,19 +16,19 @@ DATAFRAME = Source("DataFrame", "table")
 _BEYOND_ARROW = re.compile(r"\b(?:void|interval)\b(?!:)")
 
 
-def describe_table(spark: SparkSession, source: Source, settings: InputSettings) -> Source:
+def describe_table(spark: SparkSession, source: Source, settings: InputSettings, earlier: Readings) -> Source:
     """A file stays as it is, since it was described when it was listed."""
-    return describe_frame(open_table(spark, source), source, settings) if source.kind == "table" else source
+    return describe_frame(open_table(spark, source), source, settings, earlier) if source.kind == "table" else source
 
 
-def describe_frame(frame: DataFrame, source: Source, settings: InputSettings) -> Source:
+def describe_frame(frame: DataFrame, source: Source, settings: InputSettings, earlier: Readings) -> Source:
     names = frame.columns
     cells = (
         f"CAST(c{at} AS string)" if _BEYOND_ARROW.search(kind) else f"c{at}"
         for at, (_, kind) in enumerate(frame.dtypes)
     )
     first_rows = frame.toDF(*(f"c{at}" for at in range(len(names)))).selectExpr(*cells).limit(SAMPLE_RECORDS).toArrow()
-    source = with_table_reading(source, first_rows.rename_columns(names), settings)
+    source = with_table_reading(source, first_rows.rename_columns(names), settings, earlier)
     if (path := source.fields.get("vector")) and frame.dtypes[names.index(path[0])][1] == "string":
         vectors = columns_at(frame, {"vector": names.index(path[0])}).where("vector != ''").limit(SAMPLE_RECORDS)
         return replace(source, has_vectors=any(looks_like_vector(row.vector) for row in vectors.collect()))

@@ -18,6 +18,10 @@ from microtopics.ingest.records import Unreadable
 _ROUNDED = r"^(?:\d[.,]\d+[eE]\+?\d+|\d[eE]\+\d+|\d{17,}\.0+|9\d{15}\.0+)$"
 # 12.0, and the forms ="12" and '12 with which people keep a spreadsheet from rounding.
 _WRAPPED_NUMBER = r"""^(?:(\d+)\.0+|="(\d+)"|'(\d+)'?)$"""
+# What programs write for a post that has no parent, beside the marks of a missing value.
+PLACEHOLDERS = ("root", "none", "null", "nil", "undefined", "false", "top", "-")
+FULLNAME = "t[13]_"
+"""A pattern for what Reddit puts before the id of a comment or a submission."""
 _AUTHOR_KEYS = ("username", "screen_name", "handle", "id", "name")
 _JSON_ESCAPE = re.compile(rb"(\\\\|\\u00)((?<=00)\w\w)?")
 _MADE_ID_DIGITS = 20  # With 80 bits, a billion posts collide with a chance below one in a million.

@@ -13,6 +13,7 @@ from microtopics.ingest.files import streams
 from microtopics.ingest.files.detection import describe
 from microtopics.ingest.folders import folders_of, is_hidden
 from microtopics.ingest.platforms import archives
+from microtopics.ingest.reading import Readings
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 
@@ -31,7 +32,10 @@ _BESIDE_POSTS = re.compile(
 
 
 def list_sources(
-    inputs: Sequence[str], settings: InputSettings, known: Mapping[str, str | None] | None = None
+    inputs: Sequence[str],
+    settings: InputSettings,
+    known: Mapping[str, str | None] | None = None,
+    earlier: Readings | None = None,
 ) -> list[Source]:
     """The tables and the files with records in them. Files whose version is `known` are left out, unopened."""
     found = {source.name: source for name in inputs for source in expand(str(name))}
@@ -40,8 +44,14 @@ def list_sources(
         for _, source in sorted(found.items())
         if source.kind == "table" or (known or {}).get(source.name) != source.version
     ]
-    described = (source if source.kind == "table" else describe(source, settings) for source in fresh)
+    described = (source if source.kind == "table" else describe(source, settings, earlier or {}) for source in fresh)
     sources = [source for source in described if source]
+    lines = [source for source in sources if source.is_headless and len(source.reading.header) == 1]
+    if 0 < len(lines) < len(sources) and lines[0].name not in (earlier or {}):
+        raise UserError(
+            f"{lines[0].name} has no header and no columns, unlike the other files. Leave it out or, if each line "
+            "is a post, give it by itself."
+        )
     if not sources and not known:
         raise UserError(f"The input is empty: there are no posts in {', '.join(map(str, inputs)) or 'it'}.")
     return sources

@@ -11,10 +11,13 @@ import pyarrow.compute as pc
 
 from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, mask, nested, trimmed, values
 from microtopics.ingest.ids import read_ids
+from microtopics.ingest.nesting import as_object
 from microtopics.ingest.records import Unreadable
 
 _ENTITY_COLUMNS = {"persons": "person", "organizations": "organization", "locations": "location"}
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""")
+_LINK_KEYS = ("unwound_url", "expanded_url", "expandedUrl", "url", "uri", "href")  # The most expanded comes first.
+_PRINTED_OBJECT = re.compile(r"\{((?:[^{}]|\{[^{}]*\})*\})")
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\(.)")
 _BETWEEN_NAMES = re.compile(r"[;|,\n]")
 _BETWEEN_LINKS = re.compile(r"[;|,]?\s+|[;|,](?=https?://|www\.)")  # A link may itself hold these marks.
@@ -51,6 +54,19 @@ def read_lists(columns: Mapping[str, Column], count: int, faults: Faults) -> dic
         rows = np.append(rows, more_rows)
         entities = pa.concat_arrays([entities, pa.StructArray.from_arrays(fields, fields=list(entities.type))])
     return lists | {"entities": _distinct(rows, entities, mask(entities.field("entity").is_valid()), count)}
+
+
+def items_of(printed: str) -> Sequence[str]:
+    return _split(printed, _BETWEEN_NAMES)
+
+
+def links_of(cell: object) -> list[str]:
+    """The links in a cell. Of an object that describes a link, in a list or printed, it gives the expanded form."""
+    if isinstance(cell, str) and cell.lstrip("[ ").startswith("{"):
+        cell = [as_object("{" + part) for part in _PRINTED_OBJECT.findall(cell)]
+    items = _split([cell] if isinstance(cell, dict) else cell, _BETWEEN_LINKS)
+    links = (next(filter(None, map(item.get, _LINK_KEYS)), None) if isinstance(item, dict) else item for item in items)
+    return [link.replace("\\/", "/") for link in links if isinstance(link, str)]
 
 
 def _split(cell: object, separator: re.Pattern[str]) -> Sequence[Any]:

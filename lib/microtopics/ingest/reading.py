@@ -1,15 +1,36 @@
-"""How a source is read: which column plays which role."""
+"""How a source is read: which column plays which role, and what its values need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
 
 from microtopics.ingest.nesting import Path
 from microtopics.ingest.settings import Role
 
+Repair = Literal[
+    "bytes", "tokens", "html", "line_breaks", "serial_dates", "utc",
+    "zero", "fullnames", "bare_parents", "parents_in_ids", "links",
+]  # fmt: skip
 
-@dataclass(frozen=True)
-class Reading:
+
+class Reading(BaseModel):
+    """A store remembers it for each source, so that no id changes when the source is read again."""
+
+    model_config = ConfigDict(frozen=True)
+
     header: tuple[str, ...] = ()
-    """The names of the source's columns."""
-    columns: Mapping[Role, Path] = field(default_factory=dict, hash=False)
+    """The names of the source's columns. A file without a header has their numbers."""
+    columns: dict[Role, Path] = {}
     """Empty for a platform's export, whose parser knows its fields."""
+    named: dict[Role, str] = {}
+    """`input.columns` at the time."""
+    repairs: tuple[Repair, ...] = ()
+    lists: tuple[Path, ...] = ()
+    """Where a JSON document has its posts, unless they are its outer objects."""
+    is_by_name: bool = False
+    """Format 1 knew only the usual names of columns, and repaired nothing."""
+
+
+Readings = Mapping[str, Reading]
+"""By the name of the source."""

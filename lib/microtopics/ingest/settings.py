@@ -15,6 +15,7 @@ Format = Literal[
 Role = Literal[
     "id", "text", "author", "author_id", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",
     "language", "visibility", "urls", "persons", "organizations", "locations", "vector",
+    "title", "full_text", "time_of_day", "timezone", "protected",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy"]
 
@@ -29,7 +30,7 @@ class InputSettings(Settings):
     date_order: DateOrder | None = None
     """Whether 01/02/2024 has the day or the month first. Unset, such a date is refused."""
     columns: dict[Role, str] = Field(default_factory=dict)
-    """The input's name for each column of the plain form. An empty name ignores that column."""
+    """The input's name, dotted path or number for each column of the plain form. An empty name ignores that column."""
     keep: tuple[str, ...] = ()
     """The input's own columns to store beside each post, in `posts.kept`."""
     prefix_ids: bool = False
@@ -40,6 +41,13 @@ class InputSettings(Settings):
     """The longest line, row or JSON value, in millions of characters."""
     max_text_length: int = Field(default=100_000, ge=1, le=10_000_000)
     """The longest text of a post, in characters."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _numbers_as_names(cls, names: object) -> object:
+        if not isinstance(names, dict):
+            return names
+        return {role: str(name) if type(name) is int else name for role, name in names.items()}
 
     @field_validator("keep", mode="before")
     @classmethod

@@ -10,6 +10,7 @@ from microtopics.ingest import kept
 from microtopics.ingest.files.csv_files import Layout
 from microtopics.ingest.nesting import Path
 from microtopics.ingest.reading import Reading
+from microtopics.ingest.settings import InputSettings
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Source:
     modified: int = 0
     """A file's time of change, in microseconds since 1970."""
     container: str = ""
-    """parquet, jsonl, json, csv, lines, delta or catalog."""
+    """parquet, jsonl, json, csv, workbook, lines, delta or catalog."""
     format: str = "plain"
     """plain, or a platform's name."""
     has_ids: bool = True
@@ -33,7 +34,7 @@ class Source:
     """Into how many parts the file can be split."""
     columns: Mapping[Any, str] = field(default_factory=dict, repr=False, hash=False)
     """For a Parquet file of pages, its name for each column that is read."""
-    reading: Reading = field(default=Reading(), repr=False)
+    reading: Reading = field(default_factory=Reading, repr=False, hash=False)
     kept: Mapping[str, Path] = field(default_factory=dict, repr=False, hash=False)
     """Where it has the columns of `input.keep`."""
     types: Mapping[str, pa.DataType | None] = field(default_factory=dict, repr=False, hash=False)
@@ -43,6 +44,17 @@ class Source:
     end_mark: str | None = None
     """For a text file, a hash of its last bytes."""
     layout: Layout | None = field(default=None, repr=False)
+    sheets: tuple[str, ...] = ()
+    """Those of a workbook that hold posts."""
+    encoding: str | None = None
+    """That which its byte-order mark names."""
+
+    def decoding(self, settings: InputSettings) -> InputSettings:
+        return settings.model_copy(update={"encoding": self.encoding}) if self.encoding else settings
+
+    @property
+    def is_headless(self) -> bool:
+        return self.layout is not None and self.layout.is_headless
 
     @property
     def fields(self) -> dict[str, Path]:

@@ -1,12 +1,15 @@
 """Times in the ways that people and platforms write them."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from dateutil import parser
 
 from microtopics.errors import UserError
@@ -25,6 +28,15 @@ _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([./-]) ?(\d\d?)\2 ?(?:\d{4}|\
 # dateutil would read GMT+8 as POSIX does, eight hours behind.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)(?=[+-]\d)")
 _CHINESE_DATE = re.compile(r"(\d{4})年(\d\d?)月(\d\d?)日")
+CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[AaPp]\.?[Mm]\.?)? ?(?:Z|UTC|[+-]\d\d:?\d\d)?")
+_MIDNIGHT = re.compile(r"[ T]00:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?$")
+_OFFSET = re.compile(r"(?:UTC|GMT)?([+-])(\d\d?):?([0-5]\d)?")
+# Abbreviations with one usual meaning. CST, IST and BST each have several.
+_ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
+_ZONES |= {"EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11}
+_ABBREVIATION = rf"\b({'|'.join(_ZONES)})\b"
+_SERIAL = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")  # Spreadsheets count days from 1900. These are 1982 to 2091.
+_SERIAL_EPOCH = datetime(1899, 12, 30)
 _LONGEST = 80  # JavaScript's form, with the zone's full name, is the longest. dateutil is slow on long text.
 
 
@@ -35,8 +47,10 @@ class Times(NamedTuple):
     written: pa.Array
 
 
-def read_times(column: Column, zone: tzinfo, order: DateOrder | None, faults: Faults) -> Times:
-    """A time that names no zone is taken to be in `zone`. An ambiguous date is a fault that stops the run."""
+def read_times(
+    column: Column, zone: tzinfo, order: DateOrder | None, faults: Faults, zones: Column | None = None
+) -> Times:
+    """A time that names no zone is in that of its row's `zones`, or in `zone`. An ambiguous date stops the run."""
     if isinstance(column, pa.TimestampArray | pa.Date32Array | pa.Date64Array):
         written, own_zone = column, getattr(column.type, "tz", None)
         micros = column.cast(pa.timestamp("us", own_zone), safe=False).cast(pa.int64()).fill_null(_TOO_LATE).to_numpy()
@@ -47,8 +61,69 @@ def read_times(column: Column, zone: tzinfo, order: DateOrder | None, faults: Fa
     is_read = (micros >= _EARLIEST) & (micros < _TOO_LATE)
     is_zoneless &= is_read
     micros = micros.copy()
+    names = pa.array([], pa.string()) if zones is None else trimmed(zones)
+    for name in names.unique().drop_null().to_pylist():
+        if named := zone_named(name):
+            # A date without a time stays on its day.
+            rows = is_zoneless & mask(pc.equal(names, name)) & ~_is_bare(written, micros)
+            micros[rows] -= _offsets(micros[rows], named)
+            is_zoneless &= ~rows
     micros[is_zoneless] -= _offsets(micros[is_zoneless], zone)
     return Times(pa.array(micros, TIMESTAMP, mask=~is_read), is_zoneless, mask(written.is_valid()) & ~is_read, written)
+
+
+def bare_dates(times: Times, zone: tzinfo) -> pa.Array:
+    """The dates that were written without a time, and so were read as midnight in `zone`."""
+    micros = times.instants.cast(pa.int64()).fill_null(0).to_numpy()
+    local = micros + _offsets(micros, zone)
+    return pa.array(
+        (local // _DAY).astype(np.int32), pa.date32(), mask=~(times.is_zoneless & _is_bare(times.written, local))
+    )
+
+
+def _is_bare(written: pa.Array, local: np.ndarray) -> np.ndarray:
+    return (local % _DAY == 0) & ~mask(pc.match_substring(written.cast(pa.string()), ":"))
+
+
+def zone_named(name: str) -> tzinfo | None:
+    """For an offset such as +0530, an abbreviation with one meaning, or a name such as Europe/Oslo."""
+    if offset := _OFFSET.fullmatch(name):
+        span = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-span if offset[1] == "-" else span) if span < timedelta(hours=15) else None
+    if name in _ZONES:
+        return timezone(timedelta(hours=_ZONES[name]))
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name) if "/" in name or name in ("UTC", "GMT") else None
+    return None
+
+
+def with_offsets(texts: pa.Array) -> Column:
+    """Times with an offset in place of an abbreviation such as PDT."""
+    if not mask(pc.match_substring_regex(texts, _ABBREVIATION)).any():
+        return texts
+    return [text and re.sub(_ABBREVIATION, lambda name: f"{_ZONES[name[1]]:+03}00", text) for text in texts.to_pylist()]
+
+
+def is_serial(text: str) -> bool:
+    return _SERIAL.fullmatch(text) is not None
+
+
+def from_serial(text: str) -> str:
+    """A spreadsheet's count of days as a date or a time. Any other text stays."""
+    if not is_serial(text):
+        return text
+    moment = _SERIAL_EPOCH + timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    return str(moment.date() if text.isdigit() else moment)
+
+
+def with_clock(date: str | None, clock: str | None) -> str | None:
+    """A date and a time of day as one text. A spreadsheet may give the time as a fraction of the day."""
+    if clock and re.fullmatch(r"0\.\d+", clock):
+        clock = str(timedelta(seconds=min(round(float(clock) * 86_400), 86_399)))
+    if not (date and clock and CLOCK.fullmatch(clock)):
+        return date
+    day = _MIDNIGHT.sub("", date)
+    return date if ":" in day else f"{day} {clock}"
 
 
 def _offsets(local: np.ndarray, zone: tzinfo) -> np.ndarray:

@@ -17,7 +17,7 @@ from microtopics.ingest.platforms import weibo
 from microtopics.ingest.records import DELETION, ERASURE, POST, PRIVATE, Unreadable
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
-from microtopics.ingest.times import read_times
+from microtopics.ingest.times import bare_dates, read_times
 from microtopics.ingest.vectors import read_vectors
 from microtopics.ingest.visibility import read_visibility
 
@@ -96,7 +96,7 @@ def _content(
     has_own_zone = source.format == "weibo"
     zone = ZoneInfo(weibo.TIMEZONE if has_own_zone else settings.timezone)
     texts = _texts(columns["text"], lists["urls"], settings, faults)
-    created = read_times(column("created_at"), zone, settings.date_order, faults)
+    created = read_times(column("created_at"), zone, settings.date_order, faults, columns.get("timezone"))
     # A time that cannot be read is counted, and the post is kept without it.
     notes = pa.array([None, None if has_own_zone else records.ZONELESS, records.UNREADABLE])
     unread = created.written.filter(created.is_unreadable).cast(pa.string()).to_pylist()
@@ -104,6 +104,7 @@ def _content(
     return lists | {
         "text": texts,
         "created_at": created.instants,
+        "written_day": bare_dates(created, zone) if has_own_zone else pa.nulls(count, pa.date32()),
         "time_note": notes.take(created.is_zoneless + 2 * created.is_unreadable),
         "reason": pc.replace_with_mask(pa.nulls(count, pa.string()), created.is_unreadable, examples),
         "edited_at": read_times(column("edited_at"), zone, settings.date_order, faults).instants,

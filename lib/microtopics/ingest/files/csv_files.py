@@ -1,21 +1,18 @@
-"""CSV files: finds the header, the separator and the style of quoting, and reads rows past broken ones."""
+"""CSV files: finds the style of quoting, and reads rows past broken ones."""
 
 import csv
-import io
+import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from microtopics.ingest.columns import find_columns
-from microtopics.ingest.platforms import weibo
 from microtopics.ingest.records import LONG_RECORD
-from microtopics.ingest.settings import Role
 
-_SEPARATORS = ",\t;|"
-_NO_SEPARATOR = "\x1f"  # For a file with one column, since the csv module must be given some separator.
-_LINES_ABOVE_HEADER = 30  # Analytics tools put a title and a summary of the query above the table.
+NO_SEPARATOR = "\x1f"  # For a file with one column, since the csv module must be given some separator.
+_TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|合计|总计)\W*", re.IGNORECASE)
+_FIGURE = re.compile(r"[-+=$€£]?[\d.,' %]*|=\w+\(.*\)")
 _QUOTINGS: dict[str, dict[str, Any]] = {
     "doubled": {},
     "backslash": {"escapechar": "\\"},  # Spark's default
@@ -30,16 +27,12 @@ class Layout:
     separator: str
     padded: bool  # A space follows each separator.
     quoting: str = "doubled"
+    is_headless: bool = False  # `header` has the columns' numbers, and `header_line` is the last line above the rows.
+    ends_in_text: bool = False  # Without a header, a last column of sentences may hold separators that nobody quoted.
 
     def reader(self, lines: Iterable[str]) -> Iterator[list[str]]:
         options = _QUOTINGS[self.quoting]
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=self.padded, strict=True, **options)
-
-
-class _Merit(NamedTuple):
-    has_text: bool
-    known: int
-    width: int
 
 
 class Row(NamedTuple):
@@ -51,45 +44,19 @@ class Row(NamedTuple):
     """It follows a quote that the file never closes, and so may be a line of a text that is cut short."""
 
 
-def find_layout(head: str, chosen: Mapping[Role, str]) -> Layout:
-    lines = list(io.StringIO(head))
-    layout = _header(lines[:_LINES_ABOVE_HEADER], chosen)
+def with_quoting(layout: Layout, lines: Sequence[str]) -> Layout:
+    """The style of quotes in which the file's first lines have the fewest faults."""
     quotings = [replace(layout, quoting=quoting) for quoting in _QUOTINGS]
     # The last line may be cut short, so its open quote must not count as a fault.
-    return min(quotings, key=lambda option: _faults(lines[:-1], option, len(head)))
-
-
-def _header(lines: Sequence[str], chosen: Mapping[Role, str]) -> Layout:
-    """The first line that names a text column, split at the separator that gives the most known names."""
-
-    def merit(layout: Layout) -> _Merit:
-        found = find_columns(layout.header, {**weibo.columns(layout.header), **chosen})
-        return _Merit("text" in found, len(found), sum(map(bool, layout.header)))
-
-    def split(number: int, line: str) -> Layout:
-        separators = [separator for separator in _SEPARATORS if separator in line] or [_NO_SEPARATOR]
-        layouts = (Layout(_names(line, mark), number, mark, f"{mark} " in line) for mark in separators)
-        return max(layouts, key=merit)
-
-    layouts = [split(number, line) for number, line in enumerate(lines, 1)]
-    best, *later = [layout for layout in layouts if merit(layout).has_text] or [
-        max(layouts, key=lambda layout: (merit(layout).known, any(layout.header)))
-    ]
-    # A title such as "Post" also names a text column, so a later line wins if it is wider and has more known names.
-    for layout in later if "text" not in best.header else ():
-        if merit(layout).known > merit(best).known and merit(layout).width > merit(best).width:
-            best = layout
-    return best
-
-
-def _names(line: str, separator: str) -> tuple[str, ...]:
-    # The cut keeps a name within the csv module's default limit of 131,072 characters.
-    names = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-    return tuple(name.strip() for name in names)
+    return min(quotings, key=lambda option: _faults(lines[:-1], option, sum(map(len, lines))))
 
 
 def _faults(lines: Sequence[str], layout: Layout, limit: int) -> float:
-    if layout.quoting == "none" and layout.separator != "\t":
+    if (
+        layout.quoting == "none"
+        and layout.separator != "\t"
+        and not (layout.is_headless and layout.separator in "|" + NO_SEPARATOR)
+    ):
         return float("inf")
     return sum(row.fault is not None for row in list(rows_in(iter(lines), layout, limit))[:-1])
 
@@ -105,6 +72,8 @@ def rows_in(lines: Iterator[str], layout: Layout, limit: int) -> Iterator[Row]:
         feed.start_row()
         try:
             cells = next(reader)
+            if layout.ends_in_text and len(cells) > (width := len(layout.header)):
+                cells[width - 1 :] = [layout.separator.join(cells[width - 1 :])]
             fault = _width_fault(cells, layout)
         except StopIteration:
             return
@@ -117,13 +86,37 @@ def rows_in(lines: Iterator[str], layout: Layout, limit: int) -> Iterator[Row]:
         number += len(feed.taken)
 
 
+def without_totals(rows: Iterator[Row]) -> Iterator[Row]:
+    """A spreadsheet's last row may sum the others up. It gets a fault."""
+    for row in rows:
+        while _is_total(row):
+            if (following := next(rows, None)) is None:
+                yield row._replace(fault="a row of totals")
+                return
+            yield row
+            row = following
+        yield row
+
+
+def _is_total(row: Row) -> bool:
+    if len(row.cells) < 2 or not _TOTAL.fullmatch(row.cells[0] or next(filter(None, row.cells), "")):
+        return False
+    return sum(not _FIGURE.fullmatch(cell.strip()) for cell in row.cells) == 1
+
+
 def _width_fault(cells: list[str], layout: Layout) -> str | None:
     width = len(layout.header)
     if len(cells) != width and any(map(str.strip, cells)):
         is_short = any(layout.header[len(cells) :])
-        if is_short or any(map(str.strip, cells[width:])):
+        # One separator may end a row. With more, the row has other columns, and its cells are out of place.
+        if is_short or len(cells) > width + 1 or any(map(str.strip, cells[width:])):
             return f"{len(cells)} fields, where the header has {width}"
-    elif cells and cells[0].strip() == layout.header[0] and tuple(map(str.strip, cells)) == layout.header:
+    elif (
+        cells
+        and not layout.is_headless
+        and cells[0].strip() == layout.header[0]
+        and tuple(map(str.strip, cells)) == layout.header
+    ):
         return "repeats the header"
     return None
 

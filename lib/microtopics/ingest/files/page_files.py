@@ -1,5 +1,6 @@
 """The pages in one file, without Spark."""
 
+import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -7,6 +8,7 @@ from typing import Any
 
 from microtopics.errors import UserError
 from microtopics.ingest.files import csv_files, json_files, parquet_files, parser, streams
+from microtopics.ingest.files.headers import find_layout
 from microtopics.ingest.records import Unreadable
 from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
@@ -60,7 +62,7 @@ def _text_file(file: Source) -> Source:
         rows = [row for row in islice(_json_rows(described), BATCH) if not isinstance(row, Page)]
         page_columns(file.name, list(dict.fromkeys(name for row in rows for name in row)))
         return described
-    layout = csv_files.find_layout(head or "\n", {"text": "url"})  # The header is the line that names `url`.
+    layout = find_layout(list(io.StringIO(head or "\n")), {"text": "url"}, by_name=True)
     page_columns(file.name, layout.header)
     return replace(file, container="csv", layout=layout)
 

@@ -1,21 +1,20 @@
 """The records of one file, or of one part of it, without Spark."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any, TextIO
 
 import pyarrow as pa
 
 from microtopics.errors import UserError
-from microtopics.ingest import kept, visibility
+from microtopics.ingest import visibility
 from microtopics.ingest.batches import entry_batches, table_batches
-from microtopics.ingest.columns import find_columns
-from microtopics.ingest.files import csv_files, json_files, parquet_files, streams
+from microtopics.ingest.files import csv_files, documents, json_fields, json_files, parquet_files, streams, workbooks
+from microtopics.ingest.files.documents import Item
 from microtopics.ingest.files.streams import Span
 from microtopics.ingest.nesting import value_at
 from microtopics.ingest.platforms import exports
 from microtopics.ingest.records import LAST_LINE, LONG_RECORD, PRIVATE, Entry, Json, Unreadable
-from microtopics.ingest.settings import InputSettings, Role
+from microtopics.ingest.settings import InputSettings
 from microtopics.ingest.source import Source
 
 # The last five are what a platform's parser raises on a record of another shape than it expects.
@@ -45,10 +44,15 @@ def damage(error: Exception) -> UserError:
 
 
 def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iterator[Entry]:
+    settings = source.decoding(settings)
     try:
+        if source.layout and source.sheets:
+            yield from _sheet_entries(source, source.layout, settings)
+            return
         with streams.open_text(source.name, settings.encoding, span) as stream:
             if source.layout:
-                yield from _csv_entries(stream, source, source.layout, settings)
+                lines = streams.lines(stream, settings.max_record_length)
+                yield from _csv_entries(lines, "line", source, source.layout, settings)
             elif source.container == "lines":
                 yield from _line_entries(stream, source, settings)
             else:
@@ -61,12 +65,19 @@ def _entries(source: Source, settings: InputSettings, span: Span | None) -> Iter
         yield Entry(damage(error))
 
 
-def _csv_entries(stream: TextIO, source: Source, layout: csv_files.Layout, settings: InputSettings) -> Iterator[Entry]:
+def _sheet_entries(source: Source, layout: csv_files.Layout, settings: InputSettings) -> Iterator[Entry]:
+    workbook = workbooks.open_workbook(source.name)
+    for sheet in source.sheets:
+        yield from _csv_entries(workbooks.lines_of(workbook, sheet), f"sheet {sheet}, row", source, layout, settings)
+
+
+def _csv_entries(
+    lines: Iterator[str], unit: str, source: Source, layout: csv_files.Layout, settings: InputSettings
+) -> Iterator[Entry]:
     columns = {name: layout.header.index(path[0]) for name, path in source.fields.items()}
     inner = {name: path[1:] for name, path in source.fields.items() if len(path) > 1}
-    limit = settings.max_record_length
     guard = None if settings.include_private else columns.get("visibility")
-    for row in csv_files.rows_in(streams.lines(stream, limit), layout, limit):
+    for row in csv_files.without_totals(csv_files.rows_in(lines, layout, settings.max_record_length)):
         fields: Json | Exception
         is_open = row.is_in_quotes or not row.written.endswith("\n")
         try:
@@ -84,7 +95,7 @@ def _csv_entries(stream: TextIO, source: Source, layout: csv_files.Layout, setti
                     fields |= {"is_open": True, "ends_in_id": columns.get("id") == len(row.cells) - 1}
         except (Unreadable, UserError) as error:
             fields = error
-        yield Entry(fields, f"line {row.line}", len(row.written))
+        yield Entry(fields, f"{unit} {row.line}", len(row.written))
 
 
 def _cut_visibility(row: csv_files.Row, index: int) -> str | None:
@@ -120,47 +131,42 @@ def json_texts(stream: TextIO, container: str, settings: InputSettings) -> Itera
     return ((number, text) for number, text in enumerate(texts, 1) if text and not text.isspace())
 
 
-def json_items(text: str, settings: InputSettings) -> list[Any]:
+def json_value(text: str, settings: InputSettings) -> Any:
     if len(text) > settings.max_record_length:
         raise Unreadable(LONG_RECORD)
-    return list(exports.items_in(json_files.parse_json(text, settings.encoding), settings))
+    return json_files.parse_json(text, settings.encoding)
+
+
+def json_items(value: Any, source: Source, settings: InputSettings) -> list[Item]:
+    """The posts and events in one line or value of a file."""
+    if source.format != "plain" or source.reading.is_by_name:
+        return [Item(item) for item in exports.items_in(value, settings)]
+    return documents.items_in(value, source.reading.lists)
 
 
 def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offset: int) -> Iterator[Entry]:
-    @lru_cache(maxsize=1024)  # Objects mostly have the same keys. The bound is for a file whose keys are data.
-    def keys_by_role(keys: tuple[str, ...]) -> list[tuple[Role, str]]:
-        return [(role, keys[index]) for role, index in find_columns(keys, settings.columns).items()]
-
-    def parse(item: Any) -> Json | Exception:
+    def parse(item: Any, parent: Json | None) -> Json | Exception:
         if not isinstance(item, dict):
             return Unreadable("not a JSON object")
         if source.format == "plain":
-            return {role: item[key] for role, key in keys_by_role(tuple(item))}
+            return read_plain(item, parent)
         try:
             return vars(read_export(item))
         except PARSING_ERRORS as error:
             return error
 
+    read_plain = json_fields.field_reader(source, settings)
     read_export = exports.parser_for(source.name, source.format, settings)
     unit, after = "item" if source.container == "json" else "line", f" after byte {offset}" if offset else ""
     for number, text in json_texts(stream, source.container, settings):
         place = LAST_LINE if offset and text[-1] != "\n" else f"{unit} {number}{after}"
         try:
-            items = json_items(text, settings)
+            items = json_items(json_value(text, settings), source, settings)
         except PARSING_ERRORS as error:
             yield Entry(error, place, len(text))
             continue
-        for item in items:
-            fields = parse(item)
+        for item, parent in items:
+            fields = parse(item, parent)
             if settings.keep and isinstance(fields, dict):
-                fields |= _kept_fields(item, source, settings)
+                fields |= json_fields.kept_fields(item, source, settings)
             yield Entry(fields, place, len(text) // len(items))
-
-
-def _kept_fields(item: Json, source: Source, settings: InputSettings) -> Json:
-    """A key may first occur after the records from which `source.kept` was found."""
-    names = item if kept.EVERY_COLUMN in settings.keep else settings.keep
-    found = {
-        name: item[name] if name in item else value_at(item, source.kept.get(name) or name.split(".")) for name in names
-    }
-    return {kept.PREFIX + name: value for name, value in found.items() if name and value is not None}

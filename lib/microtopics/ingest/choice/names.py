@@ -1,0 +1,74 @@
+"""What the words in a column's name say about it. `inReplyToTweetId` is about a reply, "to", a post and an id."""
+
+import re
+from functools import lru_cache
+
+_WORDS = {
+    # What the column holds.
+    "text": "text body content caption selftext sentence texto texte",
+    "summary": "description desc summary",
+    "title": "title headline",
+    "id": "id uri guid pk cid mid",
+    "name": "name",
+    "handle": "screen handle acct login",
+    "time": "date time datetime timestamp ts hour fecha datum",
+    "zone": "timezone zone tz offset",
+    "link": "url link permalink href",
+    "links": "urls links",
+    "language": "lang language",
+    "visibility": "visibility",
+    "protected": "protected private",
+    # Whose it is.
+    "post": "post tweet status comment message msg toot skeet item document entry note review submission",
+    "person": "user author account owner sender poster creator from by actor commenter influencer uid "
+    "autor auteur usuario",
+    "parent": "parent replied",
+    "reply": "reply replies response answer",
+    "to": "to",
+    "repost": "retweet retweeted repost reposted reblog rt",
+    "thread": "thread conversation root",
+    # Which of several it is.
+    "created": "created create creation published publish publication pub posted sent taken",
+    "edited": "edited edit",
+    "full": "full extended",
+    "expanded": "expanded unwound resolved external outbound outlinks",
+    "shown": "display nick nickname clean cleaned processed preprocessed rendered short opening",
+    # It describes something else than the post, or only counts.
+    "other": "quote quoted mention media photo image picture avatar thumbnail place geo location card flair profile "
+    "bio birth birthday born joined since expires collected collection retrieved scraped crawled fetched indexed "
+    "inserted ingested updated modified last count num total length type pinned hashtag translated "
+    "translation sentiment label query search keyword alt error",
+    # These say nothing.
+    "": "a at on of in is has the str string utc gmt iso local unix unixtime epoch ms parsed raw original plain html "
+    "self code data legacy result results core attributes snippet record value node meta info entities referenced "
+    "rest top level unique twitter x",
+}
+_TAGS = {word: tag for tag, words in _WORDS.items() for word in words.split()}
+_KNOWN = re.compile("|".join(sorted((word for word in _TAGS if len(word) > 1), key=len, reverse=True)))
+_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+UNKNOWN = "unknown"
+"""The tag of any other word."""
+
+
+def words_of(name: str) -> list[str]:
+    """Words that are run together, as in `tweetid`, are taken apart if all of them are known."""
+    words: list[str] = []
+    for word in map(str.casefold, _WORD.findall(name)):
+        parts = _KNOWN.findall(word)
+        words += parts if "".join(parts) == word else [word]
+    return words
+
+
+@lru_cache(maxsize=4096)  # The files of a folder mostly have the same columns.
+def tags_of(name: str) -> frozenset[str]:
+    words = words_of(name)
+    tags = {_TAGS.get(word, _TAGS.get(word.removesuffix("s"), UNKNOWN)) for word in words} - {""}
+    if "unique" in words and "person" in tags:  # An account's "unique id" is its handle.
+        tags = tags - {"id"} | {"handle"}
+    return frozenset(tags)
+
+
+def names_text(name: str) -> bool:
+    """Whether the name alone says that this is what a post says."""
+    tags = tags_of(name)
+    return tags == {"post"} or ("text" in tags and tags <= {"text", "post", "reply", "full", "shown", UNKNOWN})

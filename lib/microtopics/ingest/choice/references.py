@@ -1,0 +1,121 @@
+"""The merits of a column as a post's id, or as the id of its parent, its thread or its original."""
+
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+from microtopics.ingest.choice.candidates import NUMBER, Candidate
+from microtopics.ingest.choice.names import UNKNOWN, words_of
+from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS
+from microtopics.ingest.settings import Role
+
+_FEWEST_ROWS = 5  # Fewer values are all different by chance.
+_SHORTEST_ID = 5  # Shorter numbers, such as counts of likes, are among the ids by chance.
+_DRESSING = re.compile(rf"^{FULLNAME}|\.0$")
+
+
+def own_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+    usual = column.usualness("id")
+    is_unnamed = column.name.isdigit() and column.mostly(lambda text: any(map(str.isdigit, text)))
+    if not (usual or is_unnamed or column.says("id", UNKNOWN)):
+        return None
+    # A post may be there twice, but one id with several texts names something else, such as their video.
+    is_distinct = len(set(column.filled)) >= 0.9 * len(set(column.pairs(chosen["text"])))
+    is_sure = column.says("id") or (len(column.filled) >= _FEWEST_ROWS and column.variety > 0.9)
+    if is_unnamed:
+        is_sure = _is_counter(column) or (column.variety > 0.9 and min(map(len, column.filled)) >= _SHORTEST_ID)
+    if not (usual or (is_sure and is_distinct and column.share(_form) == 1 and all(column.texts))):
+        return None
+    is_plain = UNKNOWN not in column.tags
+    return column.fullness, is_distinct, bool(usual), is_plain, not _is_counter(column), column.nearness, usual
+
+
+def _is_counter(column: Candidate) -> bool:
+    """It only numbers the rows of this file."""
+    numbers = [int(text) for text in column.filled if text.isdecimal() and len(text) < 8]
+    return len(numbers) > 2 and all(later == earlier + 1 for earlier, later in pairwise(numbers))
+
+
+def most_answered(best: Candidate, ranked: list[Candidate], columns: list[Candidate]) -> Candidate:
+    """Where rows have several ids, the right one is that by which replies name their parents."""
+    parents = [column for column in columns if _names_parent(column) or column.usualness("parent_id")]
+    distinct = [column for column in ranked if column.variety >= best.variety and column.fullness == best.fullness]
+    return max([best, *distinct], key=lambda ids: any(_hits(column, ids) for column in parents))
+
+
+def parent_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+    usual, is_named, ids = column.usualness("parent_id"), _names_parent(column), chosen.get("id")
+    if not (usual or is_named or (ids and _points_back(column, ids, chosen.get("created_at")))):
+        return None
+    if not _holds_ids(column, ids, usual):
+        return None
+    is_plain, is_text = UNKNOWN not in column.tags, "str" in words_of(column.name)
+    return bool(_references(column)), bool(usual or is_named), bool(_hits(column, ids)), usual, is_plain, is_text
+
+
+def _names_parent(column: Candidate) -> bool:
+    return column.says("parent to", "reply", "id", UNKNOWN)
+
+
+def _points_back(column: Candidate, ids: Candidate, times: Candidate | None) -> bool:
+    """Whether its values are the ids of earlier rows, whatever it is called."""
+    if not column.tags <= {"reply", "id", "post", UNKNOWN}:
+        return False
+    hits = _hits(column, ids)
+    if 2 * len(hits) < max(len(_references(column)), 3):
+        return False
+    if "reply" not in column.tags and min(map(len, ids.filled)) < _SHORTEST_ID:
+        return False
+    if times is None:
+        return all(parent < row for row, parent in hits)
+    return not any(times.moments.micros[parent] > times.moments.micros[row] for row, parent in hits)
+
+
+def thread_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+    usual = column.usualness("thread_id")
+    is_submission = "id" in column.tags and column.mostly(lambda text: text.startswith("t3_"))
+    is_submission = is_submission or words_of(column.name) == ["submission", "id"]
+    is_named = column.says("thread", "reply", "id") or (is_submission and column.tags <= {"link", "post", "id"})
+    if not (usual or is_named) or not _holds_ids(column, chosen.get("id"), usual or is_submission):
+        return None
+    return bool(column.fullness), usual, bool(_hits(column, chosen.get("id")))
+
+
+def repost_of(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+    usual = column.usualness("repost_of")
+    is_named = "id" in column.tags and column.says("repost", "id")
+    if not (usual or is_named) or not _holds_ids(column, chosen.get("id"), usual):
+        return None
+    return bool(column.fullness), usual, "str" in words_of(column.name)
+
+
+def has_fullnames(column: Candidate) -> bool:
+    return column.mostly(re.compile(FULLNAME).match)
+
+
+def _holds_ids(column: Candidate, ids: Candidate | None, is_usual: int) -> bool:
+    """The posts that it names may be outside the sample, so a name with "id" and values of the same form suffice."""
+    if column.is_flag or column.is_nested:
+        return False
+    if is_usual or _hits(column, ids):
+        return True
+    forms = {_form(text) for text in ids.filled} if ids else set()
+    return "id" in column.tags and bool(ids) and all(_form(text) in forms for text in _references(column))
+
+
+def _references(column: Candidate) -> list[str]:
+    return [text for text in column.filled if text.casefold() not in (*PLACEHOLDERS, "0", "0.0")]
+
+
+def _hits(column: Candidate, ids: Candidate | None) -> list[tuple[int, int]]:
+    """Each row whose value is the id of another row, and that row."""
+    rows = {_DRESSING.sub("", text): row for row, text in enumerate(ids.texts) if text} if ids else {}
+    found = ((row, rows.get(_DRESSING.sub("", text), row)) for row, text in enumerate(column.texts) if text)
+    return [(row, other) for row, other in found if other != row]
+
+
+def _form(text: str) -> str | None:
+    if " " in text or text[0] in "[{":
+        return None
+    return "number" if NUMBER.fullmatch(text.strip("=\"'")) else "address" if "://" in text else "word"

@@ -1,0 +1,197 @@
+"""Gives the values of a plain table as they were meant, before they are validated. Each row is repaired by itself."""
+
+import ast
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, is_text, mask, strings, trimmed, values
+from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS
+from microtopics.ingest.lists import items_of, links_of
+from microtopics.ingest.platforms.mastodon import Content
+from microtopics.ingest.platforms.reddit import OWN_HOSTS
+from microtopics.ingest.reading import Reading
+from microtopics.ingest.times import from_serial, with_clock, with_offsets
+
+BYTES = re.compile(r"""b'.*'|b".*["]""")
+TOKENS = re.compile(r"""\[(['"]).*['"]\]""", re.DOTALL)
+HTML_TAG = re.compile(r"</(?:p|a|span|div|b|i|strong|em|li)>|<br ?/?>|<p>")
+_ENTITY = re.compile(r"&#?\w+;")
+_UNCLOSED_PARAGRAPH = re.compile(r"(?<=[^>\s])<p>")
+_WRITTEN_BREAK = re.compile(r"([A-Za-z]:\\\S*|\\\\)|(?:\\r)?\\n")  # The first group is a path, or an escaped backslash.
+_WITHDRAWN = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]", "[ Removed by moderator ]")
+_NO_TITLE = (*NULLS, *_WITHDRAWN, "Comment", "comment", "Reply", "reply")  # Collectors give these to comments.
+_SHORT_LINK = re.compile(r"https?://t\.co/\w+")
+_PRIVATE_FLAGS = ("true", "1", "1.0", "yes", "private")
+_SHORTEST_ID = 5  # A shorter one is in any link by chance.
+Columns = dict[str, Column]
+
+
+def repaired(given: Mapping[str, Column], reading: Reading, faults: Faults) -> Columns:
+    columns = dict(given)
+    if reading.columns and not reading.is_by_name:
+        for repair in (_texts, _times, _references, _accounts, _links):
+            columns |= repair(columns, reading, faults)
+    return columns
+
+
+def _texts(columns: Columns, reading: Reading, faults: Faults) -> Columns:
+    texts, others = _as_arrow(columns["text"]), Columns()
+    if isinstance(texts, list) or is_list(texts):
+        texts = [" ".join(cell) if _is_words(cell) else cell for cell in values(texts)]
+    if "full_text" in columns:
+        texts = [
+            whole or cut for whole, cut in zip(values(trimmed(columns["full_text"], NULLS)), values(texts), strict=True)
+        ]
+    if "bytes" in reading.repairs:
+        texts = _where(texts, "^b['\"]", _decoded)
+    if "tokens" in reading.repairs:
+        texts = _where(texts, r"^\[(['\"].*)?\]$", lambda text: " ".join(items_of(text)))
+    if "line_breaks" in reading.repairs:
+        texts = _where(texts, r"\\n", lambda text: _WRITTEN_BREAK.sub(lambda found: found[1] or "\n", text))
+    if "html" in reading.repairs:
+        contents = each(values(texts), _from_html, faults)
+        texts = [content and content[0] for content in contents]
+        given = each(values(columns.get("urls", [None] * len(texts))), links_of, faults)
+        others["urls"] = [
+            [*(own or ()), *(content[1] if content else ())] for own, content in zip(given, contents, strict=True)
+        ]
+    texts = _without(texts, _WITHDRAWN, "")
+    if "title" in columns:
+        titles = values(trimmed(columns["title"], _NO_TITLE))
+        texts = [_titled(title, text) if title else text for title, text in zip(titles, values(texts), strict=True)]
+    return others | {"text": texts}
+
+
+def _is_words(cell: object) -> bool:
+    return isinstance(cell, list) and all(isinstance(word, str) for word in cell)
+
+
+def _decoded(text: str) -> str:
+    """Python 2's programs still print a text as b'caf\\xc3\\xa9' when they run on Python 3."""
+    try:
+        value = ast.literal_eval(text)
+    except (SyntaxError, ValueError, MemoryError, RecursionError):
+        return text
+    return value.decode(errors="replace") if isinstance(value, bytes) else text
+
+
+def _from_html(cell: Any) -> tuple[Any, list[str]]:
+    """The text, and the links whose address it does not show."""
+    if not isinstance(cell, str) or not (HTML_TAG.search(cell) or _ENTITY.search(cell)):
+        return cell, []
+    content = Content(_UNCLOSED_PARAGRAPH.sub("</p><p>", cell))
+    text = "".join(content.pieces).strip()
+    return text, [link for link in content.links if link not in text and link.startswith("http")]
+
+
+def _titled(title: str, cell: object) -> str:
+    body = "" if cell is None or str(cell).strip() in NULLS else str(cell)
+    return body if body.startswith(title) else f"{title}\n\n{body}".strip()
+
+
+def _times(columns: Columns, reading: Reading, _: Faults) -> Columns:
+    if (times := columns.get("created_at")) is None:
+        return {}
+    if "serial_dates" in reading.repairs:
+        times = [text and from_serial(text) for text in values(_written(times))]
+    if "time_of_day" in columns:
+        times = list(map(with_clock, values(_written(times)), values(_written(columns["time_of_day"]))))
+    if isinstance(times, list) or is_text(times):
+        times = with_offsets(_written(times))
+    zones = {"timezone": pa.repeat("UTC", len(times))} if "utc" in reading.repairs else {}
+    return {"created_at": times, **zones}
+
+
+def _references(columns: Columns, reading: Reading, _: Faults) -> Columns:
+    names = [name for name in ("parent_id", "thread_id", "repost_of") if name in columns]
+    marks = (*PLACEHOLDERS, *map(str.title, PLACEHOLDERS), *map(str.upper, PLACEHOLDERS))
+    marks += ("0", "0.0") * ("zero" in reading.repairs)
+    found: Columns = {name: _without(columns[name], marks, None) for name in names}
+    if "id" not in columns:
+        return found
+    nothing = pa.nulls(len(columns["id"]), pa.string())
+    if "bare_parents" in reading.repairs:
+        found = {
+            name: pc.replace_substring_regex(_written(column), f"^{FULLNAME}", "") for name, column in found.items()
+        }
+    if "fullnames" in reading.repairs:
+        ids = _written(columns["id"])
+        above = pc.coalesce(*(_written(found.get(name, nothing)) for name in ("parent_id", "thread_id")))
+        as_submission, as_comment = (pc.binary_join_element_wise(prefix, ids, "") for prefix in ("t3_", "t1_"))
+        named = pc.if_else(mask(pc.not_equal(above, as_submission)), as_comment, as_submission)
+        found["id"] = pc.if_else(mask(pc.match_substring_regex(ids, f"^{FULLNAME}")), ids, named)
+    if "parents_in_ids" in reading.repairs:
+        found["parent_id"] = pc.struct_field(pc.extract_regex(_written(columns["id"]), r"^(?P<parent>[^.]+)\."), [0])
+    for name in found.keys() & {"parent_id", "repost_of"}:  # Some programs make a first post its own parent.
+        is_own = mask(pc.equal(_written(found[name]), _written(found.get("id", columns["id"]))))
+        found[name] = _replaced(found[name], is_own, lambda _: None)
+    return found
+
+
+def _accounts(columns: Columns, *_: object) -> Columns:
+    found = {"author": _without(columns["author"], _WITHDRAWN, None)} if "author" in columns else {}
+    if "protected" in columns:
+        is_private = mask(pc.is_in(pc.utf8_lower(_written(columns["protected"])), pa.array(_PRIVATE_FLAGS)))
+        found["visibility"] = _replaced(
+            columns.get("visibility", [None] * len(is_private)), is_private, lambda _: "private"
+        )
+    return found
+
+
+def _links(columns: Columns, reading: Reading, faults: Faults) -> Columns:
+    """A post's own address and its pictures are no links, and the expanded links stand for the short ones."""
+    if "links" not in reading.repairs or "urls" not in columns:
+        return {}
+    ids = pc.replace_substring_regex(_written(columns.get("id", pa.nulls(len(columns["urls"])))), f"^{FULLNAME}", "")
+    urls, short_urls = [], []
+    for links, own, text in zip(
+        each(values(columns["urls"]), links_of, faults), values(ids), values(columns["text"]), strict=True
+    ):
+        is_telling = own and len(own) >= _SHORTEST_ID
+        urls.append(
+            [link for link in links or () if not link.startswith(OWN_HOSTS) and not (is_telling and own in link)]
+        )
+        is_expanded = urls[-1] and isinstance(text, str) and not any(map(_SHORT_LINK.match, urls[-1]))
+        short_urls.append(_SHORT_LINK.findall(text) if is_expanded else [])
+    return {"urls": urls, "short_urls": short_urls}
+
+
+def _written(column: Column) -> pa.Array:
+    if isinstance(column, pa.Array) and pa.types.is_integer(column.type):
+        column = column.cast(pa.string())
+    return trimmed(strings(column, str, {}), NULLS)
+
+
+def _as_arrow(column: Column) -> Column:
+    """As Arrow strings if it holds nothing else. Validation then need not convert it again."""
+    with suppress(pa.ArrowTypeError):
+        if isinstance(column, list) or is_text(column):
+            return pa.array(column, pa.string()) if isinstance(column, list) else column.cast(pa.string())
+    return column
+
+
+def _without(column: Column, marks: tuple[str, ...], replacement: str | None) -> Column:
+    column = _as_arrow(column)
+    is_mark = mask(pc.is_in(column if is_text(column) else _written(column), pa.array(marks)))
+    if is_text(column) and is_mark.any():
+        return pc.if_else(is_mark, pa.scalar(replacement, pa.string()), column)
+    return _replaced(column, is_mark, lambda _: replacement)
+
+
+def _where(column: Column, pattern: str, repair: Callable[[str], str]) -> Column:
+    return _replaced(column, mask(pc.match_substring_regex(strings(column, lambda _: None, {}), pattern)), repair)
+
+
+def _replaced(column: Column, rows: np.ndarray, repair: Callable[[Any], Any]) -> Column:
+    if not rows.any():
+        return column
+    cells = list(values(column))
+    for row in np.flatnonzero(rows).tolist():
+        cells[row] = repair(cells[row])
+    return cells
