@@ -75,6 +75,7 @@ _AS_READ = struct(
     author_id=STRING,  # the account's id, by which a platform names a deleted account
     repost_author=STRING,  # the account that wrote the original
     open_end=LONG,  # the size of the file, if it ended in this row without a newline and so may have cut it short
+    written_day=DATE,  # a date without a time, from a source with its own zone; `day` then does not follow --timezone
 )
 READ_POSTS = struct(_AS_READ, kept=KEPT)
 

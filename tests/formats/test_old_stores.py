@@ -106,7 +106,7 @@ def test_an_upgrade_needs_no_new_post_and_is_done_once(spark, unpack, command):
     posts, store = rows(folder, "posts"), mt.Store(spark, folder)
     getattr(store, command)()
     assert_is_current(folder)
-    assert rows(folder, "posts", "vector", "author_id", "repost_author", "open_end", "kept") == posts
+    assert rows(folder, "posts", "vector", "author_id", "repost_author", "open_end", "written_day", "kept") == posts
     with pytest.raises(mt.UserError, match="recorded input is gone"):  # and so there was nothing else to do
         store.refresh()
 

@@ -108,6 +108,7 @@ class MfTMModel:
         columns = {
             role: name and posts.columns[found[role]] for role, name in named.items() if role in found or not name
         }
+        columns |= {"id": posts.columns[found["id"]]} if "id" in found else {}  # The labels are joined on it.
         settings = self._config.input.model_copy(update={"columns": columns, "prefix_ids": False})
         context = Context(posts.sparkSession, self._config.model_copy(update={"input": settings}))
         if is_enriched(posts):

@@ -76,7 +76,7 @@ def as_batch(context: Context, posts: DataFrame) -> Batch:
 
 
 def is_read(posts: DataFrame) -> bool:
-    return set(schemas.POSTS.names) - {"vector", "kept"} <= set(posts.columns)
+    return set(schemas.POSTS.names) - {"vector", "written_day", "kept"} <= set(posts.columns)
 
 
 def is_enriched(posts: DataFrame) -> bool:

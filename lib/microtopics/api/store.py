@@ -22,6 +22,7 @@ from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in, hold_in_memory
 from microtopics.enrichment.entities.checks import check_ner_session
 from microtopics.errors import DamagedModel, UserError
+from microtopics.ingest.inspection import Inspection, inspect_inputs
 from microtopics.ingest.kept import EVERY_COLUMN
 from microtopics.ingest.kept_frames import with_input_columns
 from microtopics.model.edits import EditRequest
@@ -32,6 +33,7 @@ from microtopics.run.completion import completed_tables
 from microtopics.run.inputs import Input
 from microtopics.run.outside import infer
 from microtopics.run.plan import Plan, Request
+from microtopics.run.readings import remembered
 from microtopics.run.refresh import Overtaken, refresh
 from microtopics.store.lake import Lake
 from microtopics.store.lease import Lease
@@ -149,6 +151,13 @@ class Store:
     def undo(self, edit: int | None = None) -> Run:
         """Take back the edit of this number, or the latest."""
         return self._edit(EditRequest("undo", number=edit))
+
+    def inspect(self, *inputs: Input) -> list[Inspection]:
+        """How these inputs would be read, with their first posts. Nothing is written, and the store need not exist."""
+        run = self.lake.last_run()
+        settings = self._asked.over(run.settings if run else {}).input
+        named = [item if isinstance(item, DataFrame) else os.fspath(item) for item in inputs]
+        return inspect_inputs(named, settings, remembered(run.state if run else {}), lambda: self.spark)
 
     def infer(self, *inputs: Input, vectors: bool = False) -> DataFrame:
         """Other posts' labels, and then their own columns. `vectors` adds each post's whole topic vector."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import typer
 
-from microtopics.cli import asking, commands, editing
+from microtopics.cli import asking, commands, editing, inspection
 from microtopics.cli.options import with_default_model
 from microtopics.cli.printing import printable
 from microtopics.errors import UserError
@@ -16,7 +16,7 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for family in (commands, editing, asking):
+for family in (commands, inspection, editing, asking):
     app.add_typer(family.app)
 
 _NO_SPARK = 'Spark is not installed. In the project\'s folder, run: pip install ".[local]"'

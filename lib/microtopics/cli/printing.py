@@ -27,4 +27,4 @@ def printable(message: str) -> str:
     """A message may quote a stranger's text, which must not steer the terminal."""
     from microtopics.report.inert import one_line
 
-    return "\n".join(one_line(line) for line in message.split("\n"))
+    return "\n".join(" " * (len(line) - len(line.lstrip(" "))) + one_line(line) for line in message.split("\n"))

@@ -40,7 +40,7 @@ def analyse_posts(posts: DataFrame, settings: TextSettings, timezone: str = "UTC
         "terms": F.expr(listed("terms")),
         "hashtags": F.expr(f"array_distinct({listed('hashtags')})"),
         "urls": F.expr(f"array_union({listed('given')}, {listed('written')})"),
-        "day": _day(F.col("created_at"), timezone),
+        "day": F.coalesce("written_day", _day(F.col("created_at"), timezone)),
         "thread_id": F.col("id"),
         "fingerprint": _fingerprint(F.col("found.terms")),
     }

@@ -109,7 +109,7 @@ def _table_records(spark: SparkSession, source: Source, settings: InputSettings)
 
 
 def _frame_records(frame: DataFrame, source: Source, settings: InputSettings) -> DataFrame:
-    source = source if source.fields else describe_frame(frame, source, settings)
+    source = source if source.fields else describe_frame(frame, source, settings, {})
     read = _validated(field_columns(frame, source), source, settings)
     return _finished(read if source.has_ids else numbered(read, "content_id"), settings)
 

@@ -21,6 +21,7 @@ from microtopics.ingest.inventory import Source, expand, list_sources
 from microtopics.ingest.pages import check_pages, read_pages
 from microtopics.ingest.reader import frame_records, united
 from microtopics.ingest.settings import InputSettings
+from microtopics.run import readings
 from microtopics.run.places import Places
 
 Input = files.Location | DataFrame
@@ -46,6 +47,7 @@ class Inputs:
         # For each file or table read: its `version`, the `settings` that it was read with, and `prefix_ids`.
         self._read: dict[str, dict[str, Any]] = dict(state.get("sources", {}))
         self.places = Places(state)
+        self._readings = readings.remembered(state)
         self._page_inputs: list[str] = list(state.get("page_inputs", []))
         self._page_versions: dict[str, str | None] = dict(state.get("page_sources", {}))
         self._sources: list[tuple[InputSettings, list[Source]]] = []
@@ -62,7 +64,8 @@ class Inputs:
     @property
     def state(self) -> dict[str, Any]:
         pages = {"page_inputs": self._page_inputs, "page_sources": self._page_versions}
-        return {"inputs": self._given, "sources": self._read, **self.places.state, **pages}
+        known = readings.as_state(self._readings | readings.readings_of(self.described))
+        return {"inputs": self._given, "sources": self._read, "readings": known, **self.places.state, **pages}
 
     @property
     def size(self) -> int:
@@ -96,12 +99,12 @@ class Inputs:
     def records(self, spark: SparkSession, past: Past | None = None) -> DataFrame | None:
         """With the store's `past`, only what has changed in a table or a log is read, where that is enough."""
         own = InputSettings(**self._shared, **self._own)
-        self.described = [describe_frame(frame, DATAFRAME, own) for frame in self._frames]
+        self.described = [describe_frame(frame, DATAFRAME, own, self._readings) for frame in self._frames]
         parts = [frame_records(frame, own, source) for frame, source in zip(self._frames, self.described, strict=True)]
         for settings, sources in self._sources:
             pinned = [replace(source, version=_version(spark, source)) for source in sources]
             changed = [s for s in pinned if s.version is None or s.version != self._last_version(s, settings)]
-            changed = [describe_table(spark, source, settings) for source in changed]
+            changed = [describe_table(spark, source, settings, self._readings) for source in changed]
             self.described += changed
             since = {source.name: self._last_version(source, settings) for source in changed}
             self._read |= {source.name: _mark(source.version, settings, source.is_followed) for source in changed}
@@ -137,7 +140,7 @@ class Inputs:
             settings = InputSettings(**self._shared, **json.loads(own))
             read_alike = _mark(None, settings)["settings"]
             known = {name: mark["version"] for name, mark in self._read.items() if mark["settings"] == read_alike}
-            sources = list_sources(group, settings, known | pages)
+            sources = list_sources(group, settings, known | pages, self._readings)
             for prefix_ids in (False, True):
                 # A source keeps the form of ids that it first had, or its posts would come again under the other.
                 formed = settings.model_copy(update={"prefix_ids": prefix_ids})

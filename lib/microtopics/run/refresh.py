@@ -13,6 +13,7 @@ from microtopics.description.report import gather_report
 from microtopics.engine.choice import engine_name
 from microtopics.engine.frames import hold_in
 from microtopics.errors import DamagedModel, UserError
+from microtopics.ingest.account import notes_on
 from microtopics.ingest.increments import Past
 from microtopics.ingest.reader import erasure_records
 from microtopics.model.storage import save_model
@@ -21,7 +22,7 @@ from microtopics.report.page import render_report
 from microtopics.run.execution import Execution, Stored, nothing_stored
 from microtopics.run.outside_changes import outside_batch
 from microtopics.run.plan import Plan
-from microtopics.run.readings import check_kept, reading_notes
+from microtopics.run.readings import check_kept
 from microtopics.run.replays import is_empty_start, is_replay
 from microtopics.run.stopwatch import Stopwatch
 from microtopics.run.summary import describe_facets, training_counts
@@ -147,7 +148,7 @@ def _draft_run(plan: Plan, context: Context, execution: Execution) -> Run:
     if "description" in execution.results:
         notes["facets"] = describe_facets(execution["description"].model)
         state = state | {"model": f"models/run-{context.run}.zip"}
-    notes["readings"] = reading_notes(plan.inputs.described)
+    notes["readings"] = list(notes_on(plan.inputs.described).values())
     state = state | plan.inputs.state
     state |= {
         "holds": sorted(execution["batch"].kinds),

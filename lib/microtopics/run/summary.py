@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
+from microtopics.ingest.account import coverage_line, note_lines
 from microtopics.ingest.survey import UNKNOWN_VISIBILITY
 from microtopics.model import facets
 from microtopics.model.catalogue import FACETS
 from microtopics.model.topic_model import TopicModel
-from microtopics.run.readings import column_lines
 from microtopics.store.lake import Lake
 from microtopics.store.runs import Run
 
@@ -92,7 +92,8 @@ def summary(run: Run, events: Sequence[Event] = ()) -> list[str]:
     if "deleted_outside" in counts:
         deleted, changed = counts["deleted_outside"], counts["changed_outside"]
         lines = [f"The tables follow outside changes: {deleted:,} posts deleted, and {changed:,} changed or added."]
-    lines += column_lines(notes.get("readings", []))
+    elif counts["posts"]:
+        lines += [*note_lines(notes.get("readings", [])), coverage_line("the new posts", counts)]
     if counts["rejects"]:
         lines.append("The table rejects has each rejected record and the reason.")
     lines += [f"The input {name} is gone; its posts stay in the store." for name in notes.get("missing", [])]

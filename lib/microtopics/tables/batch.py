@@ -24,6 +24,7 @@ _KINDS = {
     "vectors": "vector IS NOT NULL",
     "threads": "parent_id IS NOT NULL OR conversation_id IS NOT NULL",
 }
+_COVERAGE = ("count(created_at) AS with_time", "count(author) AS with_author", "count(parent_id) AS with_parent")
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def compute_batch(
     """Compute the new posts, and find their threads. `posts` and `kinds` are the store's."""
     if batch.counts["posts"]:
         new, tallies = hold(batch.new), [f"count_if({test}) AS with_{kind}" for kind, test in _KINDS.items()]
-        counted = new.selectExpr("count(*) AS posts", *tallies).collect()[0].asDict()
+        counted = new.selectExpr("count(*) AS posts", *_COVERAGE, *tallies).collect()[0].asDict()
         batch = replace(batch, new=new, counts=Counter({**batch.counts, **counted}))
     batch = replace(batch, kinds=kinds | {kind for kind in _KINDS if batch.counts[f"with_{kind}"]})
     return _threaded(batch, posts, hold) if batch and "threads" in batch.kinds else batch
@@ -118,7 +119,9 @@ def _threaded(batch: Batch, posts: DataFrame | None, hold: Hold) -> Batch:
     candidates = batch.new if old is None else batch.new.unionByName(old)
     links = hold(link_threads(candidates, hold))
     members = candidates.drop("thread_id").join(links, "id", "inner")
-    batch = replace(batch, new=hold(relinked(batch.new, links)), members=members)
+    found = batch.new.join(candidates.selectExpr("id AS parent_id"), "parent_id", "left_semi")
+    counts = Counter({**batch.counts, "with_found_parent": batch.counts["with_parent"] and found.count()})
+    batch = replace(batch, new=hold(relinked(batch.new, links)), members=members, counts=counts)
     if old is None:
         return batch
     moved = hold(relinked(old, links).join(old, ["id", "thread_id"], "left_anti"))

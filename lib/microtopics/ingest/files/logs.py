@@ -44,7 +44,7 @@ class Place:
 
 def is_log(file: Source, settings: InputSettings) -> bool:
     """Whether a line of it can be read without those before."""
-    is_by_line = file.container in ("jsonl", "csv", "lines") and "\n".encode(settings.encoding) == b"\n"
+    is_by_line = file.container in ("jsonl", "csv", "lines") and "\n".encode(file.decoding(settings).encoding) == b"\n"
     return is_by_line and streams.unpacker(streams.first_bytes(file.name)) is None
 
 

@@ -31,7 +31,7 @@ def parse(item: Json) -> Record:
 
 def _status(status: Json) -> Record:
     shown = status.get("reblog") or status
-    content, card = _Content(shown["content"]), shown.get("card") or {}
+    content, card = Content(shown["content"]), shown.get("card") or {}
     return Record(
         visibility=(shown if is_public(status.get("visibility")) else status).get("visibility"),
         id=status["id"],
@@ -53,7 +53,7 @@ def _card_link(card: Json, links: list[str]) -> object:
     return links[0] if links and card.get("url") not in links else card.get("url")
 
 
-class _Content(HTMLParser):
+class Content(HTMLParser):
     """The text of a status, and its links other than mentions and hashtags.
 
     The server adds "RE: " and a link to a post that quotes another, for apps that cannot show it. That is left out.

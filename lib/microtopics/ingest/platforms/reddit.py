@@ -6,7 +6,7 @@ from microtopics.ingest.records import OTHER_EVENT, POST, PRIVATE, Json, Record,
 
 _WITHDRAWN = ("[deleted]", "[removed]")
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
-_OWN_HOSTS = ("https://i.redd.it/", "https://v.redd.it/", "https://www.reddit.com/gallery/", "/")
+OWN_HOSTS = ("https://i.redd.it/", "https://v.redd.it/", "https://www.reddit.com/gallery/", "/")
 
 
 def recognises(item: Json) -> bool:
@@ -47,7 +47,7 @@ def _submission(post: Record, submission: Json) -> Record:
     post.text = f"{unescaped(submission['title'])}\n\n{post.text}".strip()
     post.repost_of = submission.get("crosspost_parent")
     link = unescaped(submission.get("url") or "")
-    if not (submission.get("is_self") or link.startswith(_OWN_HOSTS) or f"/comments/{post.id[3:]}/" in link):
+    if not (submission.get("is_self") or link.startswith(OWN_HOSTS) or f"/comments/{post.id[3:]}/" in link):
         card = at(submission, "media", "oembed") or {}
         post.urls, post.cards = [link], [(link, card.get("title"), card.get("description"))]
     return post
