@@ -33,12 +33,12 @@ def struct(*bases: StructType, **columns: DataType) -> StructType:
 
 def conform(frame: DataFrame, schema: StructType, *more: str) -> DataFrame:
     """The schema's columns, in its order and types, and then `more`. A column that the frame lacks is null."""
-    return select_as(frame, schema, more)
+    return select_as(frame, schema, more, frame.columns)
 
 
 def empty(spark: SparkSession, schema: StructType) -> DataFrame:
     """No rows, in a form that the optimiser removes from a plan."""
-    return conform(spark.range(0, 0, 1, 1).where(F.lit(False)).select(), schema)
+    return select_as(spark.range(0, 0, 1, 1).where(F.lit(False)), schema, (), present=())
 
 
 def from_arrow(spark: SparkSession, rows: pa.Table) -> DataFrame:

@@ -52,7 +52,7 @@ def latest_of_topics(labels: DataFrame) -> DataFrame:
 
 def is_too_thin(samples: DataFrame, sizes: Mapping[int, Size], quota: int) -> bool:
     """Whether a topic has lost so many posts that its sample must be drawn again."""
-    kept = dict(samples.groupBy("topic").count().collect())
+    kept = {row.topic: row["count"] for row in samples.groupBy("topic").count().collect()}
     return any(kept.get(topic, 0) < _THINNEST * min(quota, size.posts) for topic, size in sizes.items())
 
 

@@ -60,9 +60,8 @@ def side_by_side(rows: DataFrame, spread_by: str, *order: str) -> DataFrame:
     return spread.selectExpr("*", place).where("sign(_place) > 0").drop("_place")
 
 
-def select_as(frame: DataFrame, schema: StructType, more: Sequence[str]) -> DataFrame:
-    """The frame's columns cast to the schema's, with nulls for those that it lacks, and then the columns `more`."""
-    present = set(frame.columns)
+def select_as(frame: DataFrame, schema: StructType, more: Sequence[str], present: Sequence[str]) -> DataFrame:
+    """The `present` columns cast to the schema's, with nulls for its others, and then the columns `more`."""
     if is_embedded(frame.sparkSession):  # Sail parses SQL text anew for every query, and never frees what that takes.
         values = [F.col(field.name) if field.name in present else F.lit(None) for field in schema]
         casts = (value.cast(field.dataType).alias(field.name) for value, field in zip(values, schema, strict=True))

@@ -80,7 +80,9 @@ def _find_backlog(
     context: Context, batch: Batch, hashtag_days: Revision, stored_unscored_days: DataFrame | None
 ) -> Backlog:
     """A few new uses would have a whole window of days scored again. In a busy store they wait for more."""
-    unscored = Counter(dict([] if stored_unscored_days is None else stored_unscored_days.collect()))
+    unscored = Counter(
+        {} if stored_unscored_days is None else {row.day: row.uses for row in stored_unscored_days.collect()}
+    )
     unscored += _uses_by_day(batch.new) if batch.counts["with_hashtags"] else Counter()
     # A removed post's terms must go at once, and may stand wherever a longer window of the past put them.
     offsets = [timedelta(offset) for offset in range(-LONGEST_REACH, LONGEST_REACH + 1)]
