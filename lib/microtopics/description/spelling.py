@@ -27,12 +27,11 @@ from microtopics.text.settings import TextSettings
 
 TERMS_PER_FACET = 30
 _WORD_FACETS = ("social", "auxiliary")
-# A leading term is in about one of a hundred of its topic's posts, so this many show it some ten times.
-_POSTS_PER_TOPIC = 1_000
+_POSTS_PER_TOPIC = 1_000  # enough distinct texts, even if half are copies
 _POSTS_IN_ALL = 200_000  # the driver reads the sample, in a few seconds
 POSTS_PER_PAGE = 20  # a page is cut at the length of about so many posts, so the two have an equal say
 _LONGEST_TEXT = 2_000
-_TEXTS_FOR_PHRASES = 500  # a phrase that names a topic is in some ten of them at least
+_TEXTS_READ = 500  # of a topic's sample. They have a leading term some five times, and a naming phrase ten.
 _Relevances = dict[int, dict[str, dict[str, float]]]  # by topic, facet and term
 
 
@@ -122,11 +121,12 @@ def _cut(texts: DataFrame) -> DataFrame:
 
 
 def _by_topic(sample: pa.Table) -> dict[int, pa.Array]:
-    """Each topic's distinct texts, in a random order that they alone decide."""
+    """Some of each topic's distinct texts, in a random order that they alone decide."""
     sample = sample.drop_null().sort_by([("topic", "ascending"), ("lot", "ascending")])
     topics, starts, sizes = np.unique(sample["topic"], return_index=True, return_counts=True)
     return {
-        int(topic): sample["text"].slice(*part).unique() for topic, *part in zip(topics, starts, sizes, strict=True)
+        int(topic): sample["text"].slice(*part).unique()[:_TEXTS_READ]
+        for topic, *part in zip(topics, starts, sizes, strict=True)
     }
 
 
@@ -142,7 +142,7 @@ def _relevances(leading: pa.Table) -> _Relevances:
 def _phrases(
     samples: Mapping[int, pa.Array], seen: Mapping[int, pa.Table], relevances: _Relevances
 ) -> dict[int, list[Phrase]]:
-    parts = {topic: texts[:_TEXTS_FOR_PHRASES] for topic, texts in samples.items() if topic in relevances}
+    parts = {topic: texts for topic, texts in samples.items() if topic in relevances}
     if not parts:
         return {}
     wording = read_wording(pa.chunked_array(parts.values()), pa.concat_tables(seen.values()))

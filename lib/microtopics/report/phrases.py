@@ -80,7 +80,7 @@ class Wording(NamedTuple):
     terms: list[list[str]]
     """For each stem."""
     parts_phrases: np.ndarray
-    """For each word, whether it is a break or a stop word."""
+    """For each word, whether it is a break or a stop word. A number or an initial is neither."""
 
     def of_texts(self, first: int, end: int) -> "Wording":
         part = slice(*np.searchsorted(self.texts, [first, end]))
@@ -97,9 +97,10 @@ def read_wording(texts: pa.ChunkedArray, spellings: pa.Table) -> Wording:
     per_text = pc.utf8_split_whitespace(own_words(texts))
     chunks = per_text.flatten().dictionary_encode()
     distinct = pc.if_else(pc.match_substring_regex(chunks.dictionary, _ADDRESS), ".", chunks.dictionary)
-    pieces = pa.array(map(_pieces, distinct.to_pylist()), pa.list_(pa.string()))
+    distinct = distinct.dictionary_encode()  # a third of them are links, and now one
+    pieces = pa.array(map(_pieces, distinct.dictionary.to_pylist()), pa.list_(pa.string()))
     known = pieces.flatten().dictionary_encode()
-    per_chunk = pa.ListArray.from_arrays(pieces.offsets, known.indices).take(chunks.indices)
+    per_chunk = pa.ListArray.from_arrays(pieces.offsets, known.indices).take(distinct.indices.take(chunks.indices))
     chunk_of = pc.list_parent_indices(per_chunk).to_numpy()
     written, term_of = known.dictionary.to_pylist(), _commonest_terms(spellings)
     terms = [[term_of[part] for part in _INNER_SIGNS.split(word.lower()) if part in term_of] for word in written]
@@ -113,25 +114,30 @@ def read_wording(texts: pa.ChunkedArray, spellings: pa.Table) -> Wording:
         written,
         stems,
         [[] if name[0] == " " else name.split(" ") for name in names],
-        np.array([not (own or word[:1].isdigit()) for word, own in zip(written, terms, strict=True)], bool),
+        np.array(
+            [not (own or word[:1].isdigit() or word.endswith(".")) for word, own in zip(written, terms, strict=True)],
+            bool,
+        ),
     )
 
 
 def ranked_phrases(wording: Wording, merits: Mapping[str, float]) -> list[Phrase]:
     """The best first. `merits` has a topic's leading terms, and `wording` a sample of its texts."""
     stems, text_count = wording.stems[wording.words], len(pd.unique(wording.texts))
-    runs = _common_runs(stems, wording.texts, max(_FEWEST_TEXTS, _LEAST_SHARE * text_count))
+    leading = [
+        stem for stem in pd.unique(stems).tolist() if stem >= 0 and not merits.keys().isdisjoint(wording.terms[stem])
+    ]
+    starts = np.flatnonzero(np.isin(stems, leading))
+    runs = _common_runs(stems, wording.texts, starts, max(_FEWEST_TEXTS, _LEAST_SHARE * text_count))
     best, second, least_key = np.sort([*merits.values(), *[0] * _KEY_TERMS])[::-1][[0, 1, _KEY_TERMS - 1]]
     words = {
-        run[0]: _Word(max(merits.get(term, 0) for term in terms) / best, found.texts, len(found.starts))
+        run[0]: _Word(max(merits.get(term, 0) for term in wording.terms[run[0]]) / best, found.texts, len(found.starts))
         for run, found in runs.items()
-        if len(run) == 1 and merits.keys() & (terms := wording.terms[run[0]])
+        if len(run) == 1
     }
     phrases = []
     for run, found in runs.items():
-        if run[0] not in words or run[-1] not in words:
-            continue
-        if max(words[stem].merit for stem in run if stem in words) < least_key / best:
+        if run[-1] not in words or max(words[stem].merit for stem in run if stem in words) < least_key / best:
             continue
         if len(run) == 1:
             leads = (
@@ -161,8 +167,8 @@ def _commonest_terms(spellings: pa.Table) -> dict[str, str]:
 
 def _pieces(chunk: str) -> list[str]:
     """The words and breaks of a text between two spaces."""
-    if chunk.isascii() and chunk.isalpha():
-        return [chunk]
+    if chunk.isascii() and len(bare := chunk.rstrip(".,:!?")) > 1 and bare.isalpha():
+        return [chunk] if bare == chunk else [bare, _BREAK]
     chunk = html.unescape(chunk)
     if not needs_segmenting(chunk):
         words = _between_signs(chunk)
@@ -180,10 +186,12 @@ def _between_signs(text: str) -> list[str]:
     return [found["word"] or _BREAK for found in _PIECE.finditer(text)]
 
 
-def _common_runs(stems: np.ndarray, texts: np.ndarray, fewest: float) -> dict[tuple[int, ...], _Run]:
-    """The runs of stems that so many texts have."""
+def _common_runs(
+    stems: np.ndarray, texts: np.ndarray, starts: np.ndarray, fewest: float
+) -> dict[tuple[int, ...], _Run]:
+    """The runs of stems that begin at `starts`, and that so many texts have."""
     runs, width, text_count = {}, int(stems.max(initial=0)) + 1, int(texts.max(initial=0)) + 1
-    starts, numbers = np.arange(len(stems)), np.zeros(len(stems), np.int64)
+    numbers = np.zeros(len(starts), np.int64)  # equal where the runs so far are equal
     stems, texts = np.append(stems, -1), np.append(texts, -1)
     for length in range(1, _MOST_WORDS + 1):
         ends = starts + length - 1
