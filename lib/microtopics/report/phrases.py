@@ -17,7 +17,7 @@ from microtopics.text.analyzer import own_words
 from microtopics.text.segments import chinese_words, needs_segmenting, segments
 
 _MOST_WORDS, _WIDEST = 5, 40  # what fits a chart's label
-_FEWEST_TEXTS, _LEAST_SHARE = 3, 0.007  # in fewer of the texts, a phrase is one writer's and not the topic's
+_FEWEST_TEXTS, _LEAST_SHARE = 3, 0.012  # in fewer of the texts, a phrase is one writer's and not the topic's
 # One word must be in this share of the texts, and so far ahead of the next: a topic of cats and dogs is not "dog".
 _LEAST_SHARE_ALONE, _LEAD_ALONE = 0.15, 1.25
 _ABOVE_CHANCE = 3  # times as often as a phrase's ends would meet if the words were shuffled
