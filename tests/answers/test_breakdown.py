@@ -11,6 +11,7 @@ from rich.console import Console
 
 import microtopics as mt
 from microtopics.answers.breakdown import Question, breakdown
+from microtopics.answers.filters import Filter
 from microtopics.cli import main
 from microtopics.report.answers import as_csv, print_breakdown
 from stores import table
@@ -35,8 +36,8 @@ def ask(spark):
     ]
     frame = spark.createDataFrame(posts, "id string, author string, day date, part int, kept map<string,string>, n int")
     frame = frame.withColumnRenamed("n", "a.`b")
-    return lambda *given, **more: breakdown(
-        frame.drop("part"), frame.select("id", "part"), NAMES, Question(*given, **more)
+    return lambda *given, since=None, **more: breakdown(
+        frame.drop("part"), frame.select("id", "part"), NAMES, Question(*given, **more), Filter.of(since=since)
     )
 
 
@@ -62,6 +63,7 @@ def test_weights_periods_and_the_smaller_groups(ask):
     by_quarter = ask("Party", per="quarter")
     assert set(by_quarter["period"].to_pylist()) == {date(2024, 1, 1), date(2024, 4, 1)}
     assert by_quarter["posts"].to_pylist() == [45, 15] * 4
+    assert len(ask("Party", weight="likes", per="day", since="2030-01-01")) == 0
     assert shares(ask("Party", groups=2))["(others)", 0] == 0.6
 
 

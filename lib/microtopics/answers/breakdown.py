@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import AtomicType
 
 from microtopics import schemas
+from microtopics.answers.filters import Filter
 from microtopics.answers.shares import Sums, compare
 from microtopics.errors import UserError
 
@@ -38,12 +39,12 @@ class Question(NamedTuple):
             raise UserError(f"--groups cannot be {self.groups}. Give a number from 1 to {_MOST_ROWS:,}.")
 
 
-def breakdown(posts: DataFrame, labels: DataFrame, names: dict[int, str], question: Question) -> pa.Table:
+def breakdown(posts: DataFrame, labels: DataFrame, names: dict[int, str], question: Question, only: Filter) -> pa.Table:
     """A row for each group, period and part. `labels` has `id` and `part`, a topic or theme that is among `names`."""
     columns = _columns(posts)
     group = _column(columns, question.by, "--by")
     written = _column(columns, question.weight, "--weight") if question.weight else F.lit("1")
-    rows = posts.select(
+    rows = only.applied(posts).select(
         "id",
         F.coalesce(group, F.lit(NO_VALUE)).alias("group"),
         (F.date_trunc(question.per, "day").cast("date") if question.per else F.lit(None).cast("date")).alias("period"),

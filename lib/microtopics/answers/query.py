@@ -33,6 +33,7 @@ _WORDS_WEIGHT, _TOPIC_WEIGHT = 0.3, 0.1
 _ROUGH_TOPIC_WEIGHT = 0.3  # beside the share of the words; from 0.3 to 0.5 the candidates are equally good
 _MOST_TIES = 100  # one message in a thousand variants has one rough score, and must leave room for other candidates
 _NEAR_COPY = 0.7  # of two posts' terms together, the share that both have
+_PER_NEAR_COPY, _LEAST_LEFT = 0.85, 0.5  # of a score: variants give way to other answers, but not to any post
 
 
 class Query(NamedTuple):
@@ -71,6 +72,8 @@ class Query(NamedTuple):
 def check_query(text: str) -> None:
     if not text.strip():
         raise UserError('The query is empty. Give words or a sentence, as in: microtopics search "rail strike"')
+    if text.encode(errors="ignore").decode() != text:
+        raise UserError("The query has bytes that are not UTF-8. Set the terminal's encoding to UTF-8.")
     if len(text) > _LONGEST_QUERY:
         raise UserError(f"The query has {len(text):,} characters, and may have {_LONGEST_QUERY:,}. Shorten it.")
 
@@ -124,7 +127,7 @@ def best_candidates(scored: pd.DataFrame, limit: int) -> pd.DataFrame:
 def ranked(
     candidates: pa.Table, query: Query, model: TopicModel, analyzer: Analyzer, encoder: Encoder | None, limit: int
 ) -> pa.Table:
-    """The best candidates, with their `score`. A near copy of a better hit gets half."""
+    """The best candidates, with their `score`. A near copy of a better hit gets less."""
     candidates = candidates.sort_by([("rough", "descending"), ("id", "ascending")])
     scores = candidates["rough"].to_numpy()
     if encoder and query.vector is not None:
@@ -137,7 +140,8 @@ def ranked(
         scores = (cosines + _WORDS_WEIGHT * words**2 + _TOPIC_WEIGHT * nearness).clip(0)
     scores = scores.copy()
     leading = np.argsort(-scores, kind="stable")[:_CANDIDATES]
-    scores[leading[_near_copies(analyzer.analyze(candidates["reading"].take(leading)).terms)]] /= 2
+    copies = _near_copies(analyzer.analyze(candidates["reading"].take(leading)).terms)
+    scores[leading] *= np.maximum(_PER_NEAR_COPY**copies, _LEAST_LEFT)
     scored = candidates.append_column("score", pa.array(scores.round(4), pa.float64()))
     return scored.sort_by([("score", "descending"), ("id", "ascending")])[:limit]
 
@@ -157,9 +161,9 @@ def _distinct_uses(lists: pa.ListArray, terms: pa.Array) -> tuple[np.ndarray, np
 
 
 def _near_copies(terms: pa.ListArray) -> np.ndarray:
-    """Which posts have nearly the same terms as an earlier one."""
+    """For each post, how many earlier ones have nearly the same terms."""
     known = terms.flatten().unique()
     posts, found = _distinct_uses(terms, known.filter(pc.invert(pc.starts_with(known, "@"))))
     uses = sparse.csr_array((np.ones(len(posts)), (posts, found)), (len(terms), len(known)))
     shared, sizes = (uses @ uses.T).toarray(), uses.sum(axis=1)
-    return np.tril(shared > _NEAR_COPY * (sizes + sizes[:, None] - shared), -1).any(axis=1)
+    return np.tril(shared > _NEAR_COPY * (sizes + sizes[:, None] - shared), -1).sum(axis=1)

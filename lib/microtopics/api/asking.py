@@ -17,6 +17,7 @@ from microtopics.meaning.encoder import Encoder
 from microtopics.model.topic_model import TopicModel
 from microtopics.store.lake import Lake
 from microtopics.store.runs import Run
+from microtopics.tables.merging import joined
 from microtopics.text.analyzer import analyzer_for
 
 _MOST_HITS = 100_000  # twice as many candidates are embedded, which takes minutes
@@ -33,9 +34,8 @@ def search_store(lake: Lake, asked: Config, text: str, limit: int, only: Filter)
     stored = lake.stored(run)
     model, analyzer = stored("model"), analyzer_for(Config().over(run.settings).text)
     encoder = _encoder(model, asked.over(run.settings).model.encoder)
-    query = read_query(
-        text, model.shown(), analyzer, lambda some: among(lake.read("words", run), "word", some).toArrow(), encoder
-    )
+    words = joined(lake.scan("words", run), stored("recent_words"))
+    query = read_query(text, model.shown(), analyzer, lambda some: among(words, "word", some).toArrow(), encoder)
     posts = lake.scan("posts", run)
     labelled = posts.join(lake.scan("post_topics", run).select("id", "topic"), "id", "left")
     candidates = choose_candidates(only.applied(labelled), stored("url_terms"), query, limit)
@@ -48,11 +48,13 @@ def break_down_store(lake: Lake, question: Question, only: Filter) -> pa.Table:
     question.check()
     run, part = lake.finished_run(), question.of.removesuffix("s")
     names = _names(lake, run, part)
+    if not names:  # a store of format 1
+        raise UserError(f"This store has no {question.of} yet. Run microtopics refresh, which adds them.")
     topics = lake.collect("topics", run)
     parts = pa.table({"topic": topics["topic"], "part": topics[part]}).drop_null()
     labels = lake.scan("post_topics", run).where(FITS_ITS_TOPIC)
     labels = labels.join(F.broadcast(schemas.from_arrow(labels.sparkSession, parts)), "topic", "inner")
-    return breakdown(only.applied(lake.read("posts", run)), labels.select("id", "part"), names, question)
+    return breakdown(lake.read("posts", run), labels.select("id", "part"), names, question, only)
 
 
 def _names(lake: Lake, run: Run, part: str) -> dict[int, str]:

@@ -69,6 +69,10 @@ def print_breakdown(breakdown: pa.Table, by: str, console: Console) -> None:
     console.print()
     if differences:
         console.print(_table("Where groups differ most", headings, ["share", "others", "points apart"], differences))
+    elif rows["group"].nunique() == 1:
+        console.print(
+            Text(f"All these posts have the same {inert.one_line(by)}, or none, so there is nothing to compare.")
+        )
     else:
         console.print("No group differs clearly from the others: chance could explain every difference.")
 
