@@ -24,6 +24,7 @@ benchmark: benchmark-setup
 	$(BIN)/python tests/benchmarks/engines.py $(DATA)/labelled/crisis26.parquet:26 $(DATA)/labelled/stories137.parquet:137 $(DATA)/congress:100
 	$(BIN)/python tests/benchmarks/training.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/features.py $(DATA)
+	$(BIN)/python tests/benchmarks/asking.py $(DATA)
 	$(BIN)/python tests/benchmarks/formats.py $(DATA)
 	$(BIN)/python tests/benchmarks/scale.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/minibatches.py $(DATA)/congress

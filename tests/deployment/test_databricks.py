@@ -22,7 +22,7 @@ def test_the_notebooks_run_in_order_on_a_catalog_store(apache_spark, tmp_path):
     spark = apache_spark
     (tmp_path / "late.csv").write_text("id,text,parent_id\nlate,sandbags at the flooded bridge #flood,0-0\n")
     widgets = Widgets(store="spark_catalog.notebooks", folder=str(tmp_path), input=str(tmp_path / "late.csv"))
-    notebooks = sorted((ROOT / "notebooks").glob("*.py"))
+    notebooks = sorted((ROOT / "notebooks").glob("[1-5]_*.py"))  # test_briefing.py runs the last, without a JVM
     assert len(notebooks) == 5
 
     def run(notebook):
