@@ -1,4 +1,4 @@
-"""The most used hashtags, and their significant terms on their busiest days."""
+"""The hashtags that have a panel in the report: the most used, and those that topics' cards list."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -6,78 +6,76 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from microtopics.description.examples import Read
+from microtopics.description.hashtag_peaks import day_key, most_used
 from microtopics.engine.frames import at_once
 from microtopics.engine.lookups import among
 from microtopics.report.data import Hashtag, HashtagDay
-from microtopics.report.terms import commonest_spellings
-from microtopics.report.volume import Span, Volume, as_date
+from microtopics.report.volume import MOST_BINS, Span, Volume
 
-_HASHTAGS, _DAYS, _WORDS, _BINS = 24, 10, 8, 200
-
-_Usage = dict[int | None, int]  # posts by day
+_DAYS_IN_ALL = 300_000  # on which the hashtags were used; with more, their bars are weeks
+_TOPICS = 6  # for each hashtag
 
 
-def gather_hashtags(read: Read) -> list[Hashtag]:
-    usages = _most_used(read)
-    if not usages:
+def gather_hashtags(read: Read, on_cards: set[str]) -> list[Hashtag]:
+    """The most used first."""
+    wanted = on_cards | set(most_used(read("hashtag_days")).toArrow()["hashtag"].to_pylist())
+    if not wanted:
         return []
-    busiest = {hashtag: _busiest(usage) for hashtag, usage in usages.items()}
+    uses = read("topic_values").where("kind = 'hashtag'").withColumnRenamed("value", "hashtag")
     jobs: list[Callable[[], Any]] = [
-        partial(_significant_words, read, busiest),
-        among(read("hashtag_recency").select("hashtag", "sigma", "from_urls"), "hashtag", usages).collect,
+        among(read("hashtag_days"), "hashtag", wanted).selectExpr("hashtag", "unix_date(day) AS day", "posts").toArrow,
+        among(read("hashtag_recency"), "hashtag", wanted).toArrow,
+        partial(_leading_topics, among(uses, "hashtag", wanted)),
+        partial(_peak_words, read),
     ]
-    words, recency_rows = at_once(jobs)
-    recency = {hashtag: (sigma, from_urls) for hashtag, sigma, from_urls in recency_rows}
+    usage, recency_rows, topics, words = at_once(jobs)
+    recency = {row["hashtag"]: (row["sigma"], row["from_urls"]) for row in recency_rows.to_pylist()}
+    most_bins = MOST_BINS if len(usage) <= _DAYS_IN_ALL else _DAYS_IN_ALL // len(wanted)
+    grouped = usage.group_by("hashtag").aggregate([("day", "list"), ("posts", "list")])
     hashtags = []
-    for hashtag, usage in usages.items():
-        total = sum(usage.values())
-        days = [HashtagDay(as_date(day), usage[day], words[hashtag, day]) for day in busiest[hashtag]]
-        days.append(HashtagDay(None, total, words[hashtag, None]))  # where terms were scored without time
-        days = [day for day in days if day.words]
+    for name, day_list, post_list in zip(*grouped.select(["hashtag", "day_list", "posts_list"]).columns, strict=True):
+        hashtag, is_dated = name.as_py(), day_list.values.is_valid().to_numpy(zero_copy_only=False)
+        days, posts = day_list.values.drop_null().to_numpy(), post_list.values.to_numpy()
+        volume = _volume(days, posts[is_dated], most_bins)
         sigma, from_urls = recency.get(hashtag, (None, False))
-        days_used = len(usage.keys() - {None})
-        hashtags.append(Hashtag(hashtag, total, sigma, from_urls, _volume(usage), days, days_used))
-    return hashtags
+        hashtags.append(
+            Hashtag(hashtag, int(posts.sum()), sigma, from_urls, volume, words[hashtag], len(days), topics[hashtag])
+        )
+    return sorted(hashtags, key=lambda found: (-found.posts, found.hashtag))
 
 
-def _most_used(read: Read) -> dict[str, _Usage]:
-    days = read("hashtag_days").selectExpr("hashtag", "unix_date(day) AS day", "posts")
-    totals = days.groupBy("hashtag").agg(F.sum("posts").alias("total"))
-    most_used = totals.orderBy(F.desc("total"), "hashtag").limit(_HASHTAGS)
-    table = days.join(F.broadcast(most_used), "hashtag", "inner").toArrow()
-    usages: dict[str, _Usage] = defaultdict(dict)
-    for row in table.sort_by([("total", "descending"), ("hashtag", "ascending")]).to_pylist():
-        usages[row["hashtag"]][row["day"]] = row["posts"]
-    return usages
+def _leading_topics(uses: DataFrame) -> dict[str, list[tuple[int, int]]]:
+    place = F.row_number().over(Window.partitionBy("hashtag").orderBy(F.desc("posts"), "topic"))
+    leading = uses.select("hashtag", "topic", "posts", place.alias("place")).where(f"place <= {_TOPICS}").toArrow()
+    topics = defaultdict(list)
+    for hashtag, topic, posts, _ in _rows(leading.sort_by("place")):
+        topics[hashtag].append((topic, posts))
+    return topics
 
 
-def _busiest(usage: _Usage) -> list[int]:
-    days = [day for day in usage if day is not None]
-    return sorted(sorted(days, key=lambda day: (-usage[day], day))[:_DAYS])
+def _peak_words(read: Read) -> dict[str, list[HashtagDay]]:
+    """A day's words may lag a little, so its count is taken from `hashtag_days`."""
+    peaks = day_key(read("hashtag_peaks")).select("hashtag", "day_key", "words").where("size(words) > 0")
+    counted = day_key(read("hashtag_days")).join(F.broadcast(peaks), ["hashtag", "day_key"], "inner")
+    days = defaultdict(list)
+    for hashtag, *day in _rows(counted.select("hashtag", "day", "posts", "words").toArrow().sort_by("day")):
+        days[hashtag].append(HashtagDay(*day))
+    return days
 
 
-def _significant_words(read: Read, busiest: dict[str, list[int]]) -> dict[tuple[str, int | None], list[str]]:
-    days = ", ".join(map(str, sorted(set().union(*busiest.values())))) or "NULL"
-    terms = read("hashtag_terms").where(F.col("hashtag").isin(list(busiest))).where(f"rank <= {_WORDS}")
-    terms = terms.selectExpr("hashtag", "unix_date(day) AS day", "rank", "term")
-    rows = terms.where(f"day IS NULL OR day IN ({days})").toArrow().sort_by("rank").to_pylist()
-    rows = [row for row in rows if row["day"] is None or row["day"] in busiest[row["hashtag"]]]
-    spellings = commonest_spellings(
-        among(read("words").union(read("recent_words")), "term", {row["term"] for row in rows}).toArrow()
-    )
-    words = defaultdict(list)
-    for row in rows:
-        words[row["hashtag"], row["day"]].append(spellings.get(row["term"], row["term"]))
-    return words
+def _rows(table: pa.Table) -> zip:
+    return zip(*table.to_pydict().values(), strict=True)
 
 
-def _volume(usage: _Usage) -> Volume | None:
-    dated = [(day, posts) for day, posts in usage.items() if day is not None]
-    if len(dated) < 2:
+def _volume(days: np.ndarray, posts: np.ndarray, most_bins: int) -> Volume | None:
+    if not len(days):
         return None
-    days, posts = np.array(dated).T
-    span = Span.without_strays(days, posts)
-    return Volume.of(span, span.step(_BINS), 1, np.zeros_like(days), days, posts)
+    span = Span(int(days.min()), int(days.max()))
+    if span.days > most_bins:
+        span = Span.without_strays(days, posts)
+    return Volume.of(span, span.step(most_bins), 1, np.zeros_like(days), days, posts)

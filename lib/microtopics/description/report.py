@@ -1,5 +1,6 @@
 """The bounded aggregates that a report is drawn from."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -8,20 +9,35 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark.sql import functions as F
 
-from microtopics.description.examples import Read, gather_examples, gather_threads
+from microtopics.description.comparisons import gather_groupings
+from microtopics.description.examples import Read, gather_values, with_examples
 from microtopics.description.hashtags import gather_hashtags
+from microtopics.description.threads import gather_threads
 from microtopics.engine.frames import at_once
+from microtopics.meaning.space import unit
+from microtopics.model import facets
+from microtopics.model.themes import with_themes
 from microtopics.model.topic_model import TopicModel
-from microtopics.report.data import Examples, ReportData, Topic, Totals
+from microtopics.report.data import Examples, Method, ReportData, Theme, Topic, Totals
 from microtopics.report.terms import leading_terms
+from microtopics.report.theme_names import theme_names
 from microtopics.report.topic_map import FEWEST_TOPICS, MOST_TOPICS, TopicMap, map_topics
-from microtopics.report.volume import EARLIER_WINDOWS, RECENT_DAYS, Span, Volume, find_trends
+from microtopics.report.volume import (
+    EARLIER_WINDOWS,
+    MOST_BINS,
+    RECENT_DAYS,
+    Span,
+    Trends,
+    Volume,
+    as_date,
+    find_trends,
+)
 
 # With many topics, each gets a smaller part of these.
-_TERMS_IN_ALL, _EXAMPLES_IN_ALL, _BINS_IN_ALL = 20_000, 3_000, 600_000
-_MOST_BINS = 5_500
+_TERMS_IN_ALL, _BINS_IN_ALL = 20_000, 1_500_000
 _LAST_DAYS = RECENT_DAYS * (1 + EARLIER_WINDOWS)
 _REASONS = 5
 
@@ -34,26 +50,28 @@ class _Calendar(NamedTuple):
 
 
 def gather_report(
-    read: Read, model: TopicModel, run: int, finished_at: datetime, counts: Mapping[str, int]
+    read: Read, model: TopicModel, run: int, finished_at: datetime, counts: Mapping[str, int], method: Method
 ) -> ReportData:
-    """`read` gives a table of the store by name."""
+    """`read` gives a table of the store by name. No query reads all posts, or all their labels."""
     model = model.shown()
     jobs: list[Callable[[], Any]] = [
-        partial(_topics, read, model.topic_count, run),
-        partial(gather_hashtags, read),
+        partial(_topics, read, model, run),
         partial(_calendar, read, model.topic_count),
+        partial(gather_values, read),
         partial(gather_threads, read),
         partial(_rejects, read),
     ]
-    topics, hashtags, calendar, threads, rejects = at_once(jobs)
-    volume = trends = None
-    if calendar.span:
-        rows = {topic.topic: row for row, topic in enumerate(topics)}
-        ids, days, posts = (column.to_numpy() for column in calendar.cells.columns)
-        cells = np.array([rows[topic] for topic in ids.tolist()], int), days, posts
-        volume = Volume.of(calendar.span, calendar.step, len(topics), *cells)
-        last_days = Span(max(calendar.span.first, calendar.span.last + 1 - _LAST_DAYS), calendar.span.last)
-        trends = find_trends(Volume.of(last_days, 1, len(topics), *cells), volume.counts.sum(axis=1))
+    (topics, themes), calendar, values, threads, rejects = at_once(jobs)
+    volume, trends = _courses(calendar, topics)
+    rising = [topics[trend.row].topic for trend in trends.rising] if trends else []
+    since = as_date(volume.span.last + 1 - trends.days) if volume and trends else None
+    jobs = [
+        partial(with_examples, read, topics, values, rising, since),
+        partial(gather_hashtags, read, {hashtag for listed in values["hashtag"].values() for hashtag in listed}),
+        partial(gather_groupings, read, topics, themes),
+        partial(_map, model, topics),
+    ]
+    topics, hashtags, groupings, topic_map = at_once(jobs)
     return ReportData(
         run=run,
         finished_at=finished_at,
@@ -63,16 +81,24 @@ def gather_report(
         topics=topics,
         volume=volume,
         trends=trends,
-        topic_map=_map(model, topics),
+        topic_map=topic_map,
         hashtags=hashtags,
         threads=threads,
         history=model.history,
+        themes=themes,
+        groupings=groupings,
+        method=method,
     )
 
 
-def _topics(read: Read, count: int, run: int) -> list[Topic]:
-    table, topic_terms = at_once([read("topics").toArrow, read("topic_terms").toArrow])
-    terms = leading_terms(topic_terms, min(30, max(6, _TERMS_IN_ALL // count)))
+def _topics(read: Read, model: TopicModel, run: int) -> tuple[list[Topic], list[Theme]]:
+    table, topic_terms, themes = at_once([read(name).toArrow for name in ("topics", "topic_terms", "themes")])
+    theme_of = dict(zip(table["topic"].to_pylist(), table["theme"].to_pylist(), strict=True))
+    names = dict(zip(themes["theme"].to_pylist(), themes["name"].to_pylist(), strict=True))
+    if not names:  # a store of format 1
+        model = with_themes(model, "auto")
+        theme_of, names = model.theme_of, theme_names(model, topic_terms)
+    terms = leading_terms(topic_terms, min(30, max(6, _TERMS_IN_ALL // model.topic_count)))
     topics = [
         Topic(
             topic=row["topic"],
@@ -84,11 +110,25 @@ def _topics(read: Read, count: int, run: int) -> list[Topic]:
             is_new=row["first_run"] == run > 1,
             facets=terms.get(row["topic"], {}),
             examples=Examples(),
+            theme=theme_of[row["topic"]],
+            summary=row.get("summary"),
         )
         for row in table.sort_by([("distinct_posts", "descending"), ("topic", "ascending")]).to_pylist()
     ]
-    examples = gather_examples(read, topics, min(5, max(1, _EXAMPLES_IN_ALL // count)))
-    return [replace(topic, examples=found) for topic, found in zip(topics, examples, strict=True)]
+    sizes = Counter[int]()
+    for topic in topics:
+        sizes[topic.theme] += topic.distinct_posts
+    return topics, [Theme(theme, names.get(theme) or f"theme {theme}", size) for theme, size in sizes.most_common()]
+
+
+def _courses(calendar: _Calendar, topics: list[Topic]) -> tuple[Volume | None, Trends | None]:
+    if calendar.span is None or calendar.cells is None:
+        return None, None
+    ids, days, posts = (column.to_numpy() for column in calendar.cells.columns)
+    cells = pc.index_in(ids, pa.array([topic.topic for topic in topics], pa.int32())).to_numpy(), days, posts
+    volume = Volume.of(calendar.span, calendar.step, len(topics), *cells)
+    last_days = Span(max(calendar.span.first, calendar.span.last + 1 - _LAST_DAYS), calendar.span.last)
+    return volume, find_trends(Volume.of(last_days, 1, len(topics), *cells), volume.counts.sum(axis=1))
 
 
 def _calendar(read: Read, topic_count: int) -> _Calendar:
@@ -112,7 +152,7 @@ def _calendar(read: Read, topic_count: int) -> _Calendar:
     )
     if span is None:
         return _Calendar(totals, None, 1, None)
-    step = span.step(min(_MOST_BINS, _BINS_IN_ALL // topic_count))
+    step = span.step(min(MOST_BINS, _BINS_IN_ALL // topic_count))
     return _Calendar(totals, span, step, _cells(read, span, step))
 
 
@@ -138,8 +178,12 @@ def _rejects(read: Read) -> dict[str, int]:
 
 
 def _map(model: TopicModel, topics: list[Topic]) -> TopicMap | None:
+    """From the topics' meaning, or in a model without that, from their words."""
     columns = {topic: column for column, topic in enumerate(model.topic_ids.tolist())}
     largest = [columns[topic.topic] for topic in topics[:MOST_TOPICS] if topic.posts]
     if len(largest) < FEWEST_TOPICS:
         return None
-    return map_topics(replace(model, counts=model.counts[:, largest]).similarity())
+    if not model.weights.get(facets.MEANING):
+        return map_topics(replace(model, counts=model.counts[:, largest]).similarity())
+    centres = unit(model.counts[model.rows(facets.MEANING)].T[largest])
+    return map_topics((centres @ centres.T).clip(0, 1).astype(np.float64))

@@ -4,13 +4,16 @@ from plotly.graph_objects import Figure
 
 from microtopics.errors import UserError
 from microtopics.report import figures
+from microtopics.report.colours import colour
 from microtopics.report.data import ReportData
 from microtopics.report.volume import Volume
 
+_NAMED = 10  # hashtags, in an error
+
 
 def sizes_chart(data: ReportData) -> Figure:
-    """The largest topics, by distinct posts."""
-    return Figure(figures.sizes(data.topics))
+    """The largest topics, by distinct posts, coloured by theme."""
+    return Figure(figures.sizes(data.topics, _theme_colours(data)))
 
 
 def timeline_chart(data: ReportData) -> Figure:
@@ -19,10 +22,10 @@ def timeline_chart(data: ReportData) -> Figure:
 
 
 def map_chart(data: ReportData) -> Figure:
-    """The topics on a plane, with alike ones near each other."""
+    """The topics on a plane, with alike ones near each other, coloured by theme."""
     if data.topic_map is None:
         raise UserError("A map needs at least three topics. Train again with a higher --topics.")
-    return Figure(figures.topic_map(data.topics, data.topic_map))
+    return Figure(figures.topic_map(data.topics, data.topic_map, _theme_colours(data)))
 
 
 def topic_chart(data: ReportData, topic: int) -> Figure:
@@ -38,15 +41,15 @@ def hashtag_chart(data: ReportData, hashtag: str) -> Figure:
     volume = volumes.get(hashtag.removeprefix("#").lower())
     if volume is None:
         raise UserError(
-            f"The report has no chart of {hashtag!r}, only of the most used hashtags: "
-            f"{', '.join(volumes) or 'none here'}. The table `hashtag_days` has them all."
+            f"The report has no chart of {hashtag!r}, only of the most used hashtags, such as: "
+            f"{', '.join(list(volumes)[:_NAMED]) or 'none here'}. The table `hashtag_days` has them all."
         )
-    return Figure(figures.volume(volume))
+    return Figure(figures.volume(volume.coarsened(figures.MOST_BARS)))
 
 
 def training_chart(data: ReportData) -> Figure:
     """The perplexity of held-out words after each round."""
-    if not figures.has_curve(data.history):
+    if not data.has_curve:
         raise UserError("Training held out no words, so there is no curve. It needs more posts.")
     return Figure(figures.training(data.history))
 
@@ -55,3 +58,8 @@ def _volume(data: ReportData) -> Volume:
     if data.volume is None:
         raise UserError("The posts have no times. Give the input a column created_at.")
     return data.volume
+
+
+def _theme_colours(data: ReportData) -> list[str]:
+    rows = data.theme_rows
+    return [colour(rows[topic.theme]) for topic in data.topics]

@@ -1,4 +1,4 @@
-"""Plotly figures as plain dicts, which cost nothing to build. The page and the API both draw these."""
+"""Plotly figures as plain dicts, for the charts of a notebook."""
 
 import html
 from typing import Any
@@ -6,44 +6,36 @@ from typing import Any
 import numpy as np
 
 from microtopics.model.topic_model import History
-from microtopics.report.data import ReportData, Topic
+from microtopics.report.colours import colour
+from microtopics.report.data import Topic
 from microtopics.report.inert import one_line, shortened
 from microtopics.report.topic_map import TopicMap
 from microtopics.report.volume import Volume, as_date
 
 Figure = dict[str, Any]
 
-# Dark enough to carry white numbers.
-_PALETTE = (
-    *("#2f62c4", "#d1600f", "#14866d", "#c2384f", "#7a52c7", "#96751a"),
-    *("#1483a8", "#bd4a9b", "#55861f", "#96573a", "#4a4fa3", "#b0505f"),
-)
-_INK, _MUTED, _LINE, _REST, _SMALL_TOPIC = "#1c2330", "#5d6878", "#e3e6eb", "#c5ccd6", "#66748a"
+_COURSES = 12  # topics with a row of their own in the timeline
+_INK, _MUTED, _LINE, _REST = "#1c2330", "#5d6878", "#e3e6eb", "#c5ccd6"
 _FONT = "Inter, system-ui, sans-serif"
 _DAY = 86_400_000  # in milliseconds, the unit of Plotly's date axes
-TIMELINE_BINS, _MOST_BARS = 180, 200  # with more, a bar would be only a few pixels wide
+_TIMELINE_BINS, MOST_BARS = 180, 200  # with more, a bar would be only a few pixels wide
 _FEWEST_DAYS = 10  # on a time axis; with fewer, two bars would fill the chart
 _MOST_SIZES = 40  # bars in the chart of sizes, which is then about a screen high
 _ROW_HEIGHT = 26  # pixels; it and the unnamed sizes below are matters of layout only
 
 
-def colour(row: int) -> str:
-    """A topic's colour in every picture. Only the largest have their own, so that no two share one."""
-    return _PALETTE[row] if row < len(_PALETTE) else _SMALL_TOPIC
-
-
-def period(volume: Volume) -> str:
+def _period(volume: Volume) -> str:
     return {1: "day", 7: "week"}.get(volume.step, f"{volume.step // 7} weeks")
 
 
-def sizes(topics: list[Topic]) -> Figure:
+def sizes(topics: list[Topic], colours: list[str]) -> Figure:
     shown = topics[:_MOST_SIZES]
     bars = {
         "type": "bar",
         "orientation": "h",
         "x": [topic.distinct_posts for topic in shown],
         "y": [_label(topic) for topic in shown],
-        "marker": {"color": [colour(row) for row in range(len(shown))]},
+        "marker": {"color": colours[: len(shown)]},
         "hovertemplate": "%{x:,} distinct posts<extra>%{y}</extra>",
     }
     return _figure(
@@ -57,8 +49,8 @@ def sizes(topics: list[Topic]) -> Figure:
 def volume(series: Volume, row: int = 0) -> Figure:
     trace = {"x0": as_date(series.start).isoformat(), "dx": series.step * _DAY, "y": series.counts[row].tolist()}
     trace["hovertemplate"] = f"{_when(series)}: %{{y:,}} posts<extra></extra>"
-    if series.counts.shape[1] <= _MOST_BARS:
-        trace |= {"type": "bar", "marker": {"color": colour(row)}}
+    if series.counts.shape[1] <= MOST_BARS:
+        trace |= {"type": "bar", "marker": {"color": colour(row)}, **_covering(series)}
     else:
         trace |= {"type": "scatter", "mode": "lines", "fill": "tozeroy", "line": {"color": colour(row), "width": 1}}
     return _figure([trace], height=160, xaxis=_time_axis(series), yaxis=_count_axis(), hovermode="x")
@@ -66,8 +58,8 @@ def volume(series: Volume, row: int = 0) -> Figure:
 
 def timeline(topics: list[Topic], series: Volume) -> Figure:
     """Above, all posts by topic. Below, a row for each large topic, scaled to its own peak."""
-    series = series.coarsened(TIMELINE_BINS)
-    counts = series.counts[: len(_PALETTE)]
+    series = series.coarsened(_TIMELINE_BINS)
+    counts = series.counts[:_COURSES]
     medians = (counts.cumsum(axis=1) < counts.sum(axis=1, keepdims=True) / 2).sum(axis=1)
     rows = [row for row in np.argsort(medians, kind="stable").tolist() if counts[row].any()]
     rest, floors = series.counts[len(counts) :].sum(axis=0), counts.cumsum(axis=0) - counts
@@ -96,24 +88,21 @@ def timeline(topics: list[Topic], series: Volume) -> Figure:
             minor={"tick0": 0, "dtick": 1, "showgrid": True, "gridcolor": _LINE},
             ticklabelstandoff=8,
         ),
-        meta={"narrow_labels": [_label(topics[row], 14) for row in rows]},
     )
 
 
-def topic_map(topics: list[Topic], layout: TopicMap) -> Figure:
-    """A circle per topic, larger with more posts, and lines between the topics most alike."""
+def topic_map(topics: list[Topic], layout: TopicMap, colours: list[str]) -> Figure:
+    """A circle per topic, whose area shows its posts, and lines between the topics most alike."""
     shown, (across, up) = topics[: len(layout.places)], layout.places.T.tolist()
-    widest = np.clip(280 / np.sqrt(len(shown)), 28, 44)
-    diameters = [
-        round(19 + (widest - 19) * np.sqrt(topic.distinct_posts / max(shown[0].distinct_posts, 1))) for topic in shown
-    ]
+    posts = np.array([topic.distinct_posts for topic in shown])
+    diameters = np.maximum(np.clip(500 / len(shown) ** 0.5, 40, 80) * np.sqrt(posts / max(posts[0], 1)), 6).round()
     common = {"type": "scatter", "x": across, "y": up}
     circles = {
         **common,
         "mode": "markers+text",
         "text": [str(topic.topic) for topic in shown],
-        "textfont": {"color": "white", "size": 10 if len(shown) <= 100 else 8},
-        "marker": {"size": diameters, "color": [colour(row) for row in range(len(shown))], "opacity": 1},
+        "textfont": {"color": _INK, "size": 10 if len(shown) <= 100 else 8},
+        "marker": {"size": diameters.tolist(), "color": colours[: len(shown)], "opacity": 0.5},
         "hovertext": [f"{_label(topic)}<br>{topic.distinct_posts:,} distinct posts" for topic in shown],
         "hoverinfo": "text",
     }
@@ -121,7 +110,7 @@ def topic_map(topics: list[Topic], layout: TopicMap) -> Figure:
         **common,
         "mode": "markers+text",
         # An unseen marker sets the distance of the text.
-        "marker": {"size": [diameter - 5 for diameter in diameters], "opacity": 0},
+        "marker": {"size": (diameters - 5).tolist(), "opacity": 0},
         "text": [_plain(topic.name.partition(", ")[0], 14) for topic in shown],
         "textposition": "bottom center",
         "textfont": {"color": _INK, "size": 11},
@@ -130,7 +119,7 @@ def topic_map(topics: list[Topic], layout: TopicMap) -> Figure:
     hidden = {"visible": False, "fixedrange": True}
     return _figure(
         [_lines(layout), words, circles],
-        height=max(_timeline_height(min(len(shown), len(_PALETTE))), 280 + 3 * len(shown)),
+        height=max(_timeline_height(min(len(shown), _COURSES)), 280 + 3 * len(shown)),
         xaxis={**hidden, "range": [-0.1, 1.1]},
         yaxis={**hidden, "range": [-0.14, 1.1]},
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
@@ -155,15 +144,6 @@ def training(history: History) -> Figure:
     )
 
 
-def has_volume(data: ReportData) -> bool:
-    return data.volume is not None and data.volume.counts.shape[1] > 1
-
-
-def has_curve(history: History) -> bool:
-    """A corpus of a few posts has no words to hold out."""
-    return all(0 < perplexity < np.inf for perplexity in history.held_out)
-
-
 def _bars(series: Volume, posts: np.ndarray, heights: np.ndarray, floors: np.ndarray) -> dict[str, Any]:
     used = np.flatnonzero(posts)
     return {
@@ -171,10 +151,15 @@ def _bars(series: Volume, posts: np.ndarray, heights: np.ndarray, floors: np.nda
         "x": [as_date(series.start + series.step * index).isoformat() for index in used.tolist()],
         "y": heights[used].tolist(),
         "base": floors[used].tolist(),
-        "width": 0.9 * series.step * _DAY,
+        **_covering(series),
         "customdata": posts[used].tolist(),
         "hovertemplate": f"%{{fullData.name}}<br>{_when(series)}: %{{customdata:,}} posts<extra></extra>",
     }
+
+
+def _covering(series: Volume) -> dict[str, float]:
+    """Plotly would centre a bar on its first day."""
+    return {"offset": 0.05 * series.step * _DAY, "width": 0.9 * series.step * _DAY}
 
 
 def _fill(shade: str) -> dict[str, Any]:
@@ -228,7 +213,7 @@ def _count_axis() -> dict[str, Any]:
 
 def _time_axis(series: Volume) -> dict[str, Any]:
     margin = max(0, _FEWEST_DAYS - series.span.days) / 2
-    edges = series.start - series.step / 2 - margin, series.span.last + 1 - series.step / 2 + margin
+    edges = series.start - margin, series.span.last + 1 + margin
     axis = _axis(type="date", fixedrange=False, range=[edge * _DAY for edge in edges], showline=True, linecolor=_REST)
     if series.span.days <= _FEWEST_DAYS:  # or the ticks could fall on hours
         axis |= {"dtick": 2 * _DAY, "tickformat": "%-d %b"}
@@ -236,7 +221,7 @@ def _time_axis(series: Volume) -> dict[str, Any]:
 
 
 def _when(series: Volume) -> str:
-    return ("" if series.step == 1 else f"{period(series).capitalize()} from ") + "%{x|%-d %b %Y}"
+    return ("" if series.step == 1 else f"{_period(series).capitalize()} from ") + "%{x|%-d %b %Y}"
 
 
 def _label(topic: Topic, width: int = 80) -> str:

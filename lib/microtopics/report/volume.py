@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 RECENT_DAYS, EARLIER_WINDOWS = 7, 4  # a week against the four before it, so that weekdays even out
+MOST_BINS = 5_500  # fifteen years of days
 
 _EPOCH = date(1970, 1, 1)
 _STRAY_SHARE, _NEAR_DAYS = 0.005, 30  # only days in these tails can be outliers, and none within a month of the rest
@@ -109,3 +110,7 @@ def find_trends(daily: Volume, sizes: np.ndarray) -> Trends | None:
 
 def as_date(day: int) -> date:
     return date.fromordinal(max(1, _EPOCH.toordinal() + day))  # a first bin can begin before the year 1
+
+
+def as_number(day: date) -> int:
+    return (day - _EPOCH).days
