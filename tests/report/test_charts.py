@@ -20,3 +20,10 @@ def test_a_chart_that_cannot_be_drawn_says_why(data, bare_data):
         charts.topic_chart(data, 4)
     with pytest.raises(UserError, match="hashtag_days"):
         charts.hashtag_chart(data, "other")
+
+
+def test_a_bar_covers_its_day_and_the_map_is_coloured_by_theme(data):
+    bars, day = charts.topic_chart(data, 12).data[0], 86_400_000
+    assert 0 <= bars.offset < bars.offset + bars.width <= day
+    first, second, third, fourth = charts.map_chart(data).data[-1].marker.color
+    assert first == third != second == fourth

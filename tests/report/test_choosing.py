@@ -4,16 +4,15 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from microtopics.report.examples import Sampled, choose_examples
+from microtopics.report.examples import Sampled, by_typicality, commonest_first, posts_over_time, typical_posts
 from microtopics.report.terms import Term
 from microtopics.report.topic_map import map_topics
 from microtopics.report.volume import Span, Volume, as_date, find_trends
 
 
 def typical(*texts, words=("flood", "river")):
-    sample = [Sampled(text, None, None, [], [text] * text.startswith("http"), 1.0) for text in texts]
-    chosen = choose_examples(sample, [Term(word, word, 0.1) for word in words], None, 5)
-    return [post.text for post in chosen.posts]
+    sample = [Sampled(text, None, None, 0, text if text.startswith("http") else None, 1.0) for text in texts]
+    return [post.text for post in typical_posts(by_typicality(sample, [Term(word, word, 0.1) for word in words]), 5)]
 
 
 def test_typical_posts_say_the_leading_words_and_are_not_copies():
@@ -25,6 +24,17 @@ def test_typical_posts_say_the_leading_words_and_are_not_copies():
 def test_bare_links_are_distinct_by_address_and_empty_posts_are_never_typical():
     one, other = "https://a.example/1", "https://a.example/2"
     assert typical(one, "", one, other) == [one, other]
+
+
+def test_every_part_of_a_topic_s_time_gets_its_best_post():
+    ranked = [Sampled(f"{rank}", None, as_date(rank // 10), 0, None, 1.0) for rank in range(30)]
+    assert [post.text for post in posts_over_time(ranked, 3)] == ["0", "10", "20"]
+    assert posts_over_time([], 3) == []
+
+
+def test_a_rise_is_judged_by_its_own_words():
+    posts = [Sampled(text, None, None, 0, None, 1.0) for text in ("the river", "a River", "flood")]
+    assert commonest_first([Term(word, word, 0.1) for word in ("flood", "river")], posts)[0].word == "river"
 
 
 @given(st.lists(st.integers(-20_000, 40_000), min_size=1), st.integers(1, 300))

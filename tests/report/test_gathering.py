@@ -1,3 +1,4 @@
+from collections import Counter
 from datetime import date
 
 from microtopics.description import examples, report
@@ -35,16 +36,46 @@ def test_links_to_one_page_are_counted_together(data):
     assert data.topics[0].examples.hashtags == [("storm", 30 / 120)]
 
 
-def test_a_hashtag_has_its_days_in_real_words(data):
+def test_a_hashtag_has_its_days_and_their_words(data):
     storm = data.hashtags[0]
     assert (storm.hashtag, storm.posts, storm.sigma, storm.days_used) == ("storm", 30, 1.5, 30)
     assert [day.words for day in storm.days[:2]] == [["flood", "levee"], ["flood", "rain"]]
 
 
-def test_a_thread_starts_with_its_head_and_marks_the_dropped_reply(data):
+def test_a_reply_follows_the_post_that_it_answers(data):
     [thread] = data.threads.examples
-    assert (thread.topic, thread.posts, thread.dropped, thread.head.text) == (3, 5, 1, "flood at dawn")
-    assert [reply.kept for reply in thread.replies] == [True, True, True, False]
+    assert (thread.topic, thread.posts, thread.dropped, thread.head.text) == (3, 9, 1, "flood at dawn")
+    assert [(reply.kept, reply.depth) for reply in thread.replies] == [(True, 0)] * 6 + [(False, 1), (True, 0)]
+
+
+def test_no_query_reads_the_posts_or_their_labels_but_for_a_thread(gather, data):
+    def without_posts(tables):
+        return tables | {
+            name: [row for row in tables[name] if row["thread_id"] == "0000"] for name in ("posts", "post_topics")
+        }
+
+    assert hash(render_report(gather(without_posts))) == hash(render_report(data))
+
+
+def test_minor_authors_never_narrow_an_interval(gather):
+    """Forty authors of one party write of one topic each, and those of the other of both."""
+
+    def intervals(named):
+        cells = [
+            {"topic": topic, "name": "party", "value": party, "author": f"{party}{n}" if n < named else "", "posts": 1}
+            for n in range(40)
+            for party, topics in (("a", [(3, 7)[n % 2]] * 4), ("b", [3, 3, 7, 7]))
+            for topic in topics
+        ]
+        summed = Counter(tuple(cell.items())[:-1] for cell in cells)
+        [grouping] = gather(
+            lambda tables: tables | {"topic_groups": [dict(key, posts=n) for key, n in summed.items()]}
+        ).groupings
+        return (grouping.topics.high - grouping.topics.low)[:, 0]
+
+    exact, bounded = intervals(40), intervals(4)
+    assert exact[0] > 1.5 * exact[1]
+    assert (bounded >= exact - 1e-9).all()
 
 
 def test_the_order_of_rows_does_not_change_the_page(gather, data):
@@ -55,14 +86,10 @@ def test_the_order_of_rows_does_not_change_the_page(gather, data):
 def test_a_large_store_is_sampled_and_binned_but_keeps_its_counts(gather, data, monkeypatch):
     monkeypatch.setattr(examples, "_SAMPLE", 80)
     monkeypatch.setattr(report, "_BINS_IN_ALL", 24)
-
-    def without_time_in_terms(tables):
-        return {**tables, "hashtag_terms": [{**row, "day": None} for row in tables["hashtag_terms"][:2]]}
-
-    bounded = gather(without_time_in_terms)
+    bounded = gather()
     assert bounded.topics[0].examples.sample < 40
     assert bounded.topics[2].examples == data.topics[2].examples
-    assert bounded.topics[0].examples.links == data.topics[0].examples.links
+    for listed in ("links", "hashtags", "authors"):
+        assert getattr(bounded.topics[0].examples, listed) == getattr(data.topics[0].examples, listed)
     assert bounded.volume.counts.tolist() == data.volume.coarsened(6).counts.tolist()
     assert bounded.trends == data.trends
-    assert bounded.hashtags[0].days == [(None, 30, ["flood", "levee"])]

@@ -88,7 +88,7 @@ def with_examples(
 
 
 def _recent(read: Read, topics: list[int], since: date | None) -> dict[int, list[Sampled]]:
-    if not topics:
+    if not (topics and since):
         return {}
     rows = read("latest_posts").unionByName(read("topic_samples"), allowMissingColumns=True)
     return _by_topic(among(rows, "topic", topics).where(F.col("day") >= since))
@@ -110,6 +110,8 @@ def _by_topic(rows: DataFrame) -> dict[int, list[Sampled]]:
 
 
 def _pages(read: Read, urls: set[str]) -> dict[str, Link]:
+    if read("pages").isEmpty():
+        return {}
     pages = read("pages").selectExpr("url", "final_url", "nullif(left(trim(title), 160), '') AS title")
     found = among(pages.where(f"length(final_url) <= {LONGEST_VALUE}"), "url", urls).collect()
     return {url: Link(final_url, title) for url, final_url, title in found}

@@ -10,7 +10,7 @@ from microtopics.report.data import Grouping, Hashtag, Link, Post, ReportData, S
 from microtopics.report.formats import post_text, word_text
 from microtopics.report.inert import is_web_address, one_line
 from microtopics.report.terms import FACETS
-from microtopics.report.volume import Volume, as_number
+from microtopics.report.volume import Trends, Volume, as_number
 from microtopics.text.stop_words import ENGLISH
 
 Json = dict[str, Any]
@@ -18,19 +18,10 @@ Json = dict[str, Any]
 
 def page_content(data: ReportData) -> Json:
     """Topics and themes refer to each other by their rows."""
-    rows, theme_rows = data.rows, data.theme_rows
     volume = data.volume if data.volume and data.volume.counts.shape[1] > 1 else None
-    topics = [_topic(topic) | {"theme": theme_rows[topic.theme]} for topic in data.topics]
-    for row, topic in enumerate(topics if volume else ()):
-        topic["series"] = volume and _series(volume, row)
-    if data.topic_map:
-        for topic, place, alike in zip(topics, data.topic_map.places.tolist(), data.topic_map.neighbours, strict=False):
-            topic |= {"place": place, "alike": alike}
-    for trend in data.trends.rising if volume and data.trends else ():
-        topics[trend.row]["rise"] = {"posts": trend.posts, "share": trend.share, "before": trend.earlier_share}
-        topics[trend.row]["rise"]["isNew"] = trend.is_new
+    trends, rows = volume and data.trends, data.rows
     return {
-        "topics": topics,
+        "topics": _topics(data, volume, trends),
         "themes": [
             {"id": theme.theme, "name": one_line(theme.name), "size": theme.distinct_posts, "colour": colour(row)}
             for row, theme in enumerate(data.themes)
@@ -38,18 +29,30 @@ def page_content(data: ReportData) -> Json:
         "hashtags": [_hashtag(hashtag, rows) for hashtag in data.hashtags],
         "groupings": [_grouping(grouping) for grouping in data.groupings],
         "calendar": volume and {**volume.span._asdict(), "start": volume.start, "step": volume.step},
-        "trends": volume
-        and data.trends
-        and {
-            "days": data.trends.days,
-            "earlierDays": data.trends.earlier_days,
-            "rows": [trend.row for trend in data.trends.rising],
-        },
+        "trends": trends and _trends(trends),
         "undrawn": data.totals.undrawn,
         "mapSource": "meaning" if dict(data.method.weights).get("meaning") else "words",
         "facetNames": FACETS,
         "stopWords": sorted(ENGLISH),
     }
+
+
+def _topics(data: ReportData, volume: Volume | None, trends: Trends | None) -> list[Json]:
+    theme_rows = data.theme_rows
+    topics = [
+        _topic(topic) | {"theme": theme_rows[topic.theme], "series": volume and _series(volume, row)}
+        for row, topic in enumerate(data.topics)
+    ]
+    if data.topic_map:
+        for topic, place, alike in zip(topics, data.topic_map.places.tolist(), data.topic_map.neighbours, strict=False):
+            topic |= {"place": place, "alike": alike}
+    for row, posts, share, before, is_new in trends.rising if trends else ():
+        topics[row] |= {"rise": {"posts": posts, "share": share, "before": before, "isNew": is_new}}
+    return topics
+
+
+def _trends(trends: Trends) -> Json:
+    return {"days": trends.days, "earlierDays": trends.earlier_days, "rows": [trend.row for trend in trends.rising]}
 
 
 def _topic(topic: Topic) -> Json:

@@ -3,6 +3,7 @@
 import html
 import re
 from datetime import date
+from functools import lru_cache
 
 from microtopics.report.data import Post
 from microtopics.report.inert import one_line
@@ -23,6 +24,7 @@ def day_text(day: date) -> str:
     return f"{day.day} {day:%b} {day.year}"
 
 
+@lru_cache(maxsize=50_000)  # most words stand in many lists
 def word_text(word: str) -> str:
     return one_line(word[:_LONGEST_WORD])
 
