@@ -17,7 +17,6 @@ from microtopics.api import editing
 from microtopics.api.asking import break_down_store, search_store
 from microtopics.api.estimator import MfTMModel
 from microtopics.config import Config, ConfigSource, load_config
-from microtopics.description.report import gather_report
 from microtopics.engine.choice import start_session
 from microtopics.engine.frames import hold_in, hold_in_memory
 from microtopics.enrichment.entities.checks import check_ner_session
@@ -35,6 +34,7 @@ from microtopics.run.outside import infer
 from microtopics.run.plan import Plan, Request
 from microtopics.run.readings import remembered
 from microtopics.run.refresh import Overtaken, refresh
+from microtopics.run.reporting import report_of
 from microtopics.store.lake import Lake
 from microtopics.store.lease import Lease
 from microtopics.store.maintenance import prune, writing
@@ -229,7 +229,7 @@ class Store:
         run = self.last_run()
         model = self.lake.model(run)
         tables = completed_tables(self.lake, run, Context(self.spark, Config().over(run.settings)))
-        return gather_report(tables, model, run.run, run.finished_at, run.counts)
+        return report_of(run, tables, model)
 
     def report_html(self) -> str:
         """The report as the last run wrote it, for `displayHTML` or `IPython.display.HTML`."""

@@ -9,7 +9,6 @@ from typing import Any
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 
-from microtopics.description.report import gather_report
 from microtopics.engine.choice import engine_name
 from microtopics.engine.frames import hold_in
 from microtopics.errors import DamagedModel, UserError
@@ -24,6 +23,7 @@ from microtopics.run.outside_changes import outside_batch
 from microtopics.run.plan import Plan
 from microtopics.run.readings import check_kept
 from microtopics.run.replays import is_empty_start, is_replay
+from microtopics.run.reporting import report_of
 from microtopics.run.stopwatch import Stopwatch
 from microtopics.run.summary import describe_facets, training_counts
 from microtopics.store.commit import publish, publish_journal, record
@@ -181,7 +181,7 @@ def _finish(
     changes = {name: revision.change for name, revision in revisions.items() if revision.change}
     if changes:
         with stopwatch.stage("report", "Writing the report"):
-            data = gather_report(lambda name: revisions[name].rows, model, run.run, run.finished_at, run.counts)
+            data = report_of(run, lambda name: revisions[name].rows, model)
             page = render_report(data)
     with stopwatch.stage("publish", "Publishing tables"):
         lease.check()
