@@ -171,6 +171,9 @@ DOCUMENTS = {
     "lists of columns": COLUMNS,
     "pandas": {key: dict(enumerate(cells)) for key, cells in COLUMNS.items()},
     "pandas, split": {"columns": list(COLUMNS), "index": [], "data": list(zip(*COLUMNS.values(), strict=True))},
+    "replies beside a first post": [
+        {"snippet": {"top": POSTS[n]}, "replies": {"comments": POSTS[n + 1 : n + 2] * (n < 4)}} for n in (0, 2, 4, 5)
+    ],
     "nested replies": [
         *(POSTS[n] | {"replies": [{k: v for k, v in POSTS[n + 1].items() if k != "parent"}]} for n in (0, 2)),
         *POSTS[4:],
@@ -265,6 +268,17 @@ def test_a_text_is_read_as_it_was_meant(read, written, meant):
 def test_a_title_is_joined_unless_it_is_a_placeholder(read):
     rows = [["title", "body"], ["Late ferry", "Again."], ["Comment", "Same here"], ["Rye loaf", "[removed]"]]
     assert [post.text for post in read(table(rows))] == ["Late ferry\n\nAgain.", "Same here", "Rye loaf"]
+
+
+def test_any_word_that_many_rows_have_for_a_parent_is_none(read):
+    columns = "id={id}; date={iso}; text={text}; answer_to_id={parent}"
+    assert_right(read(table([cell or "keine" for cell in row] for row in rows_of(columns))), columns)
+
+
+@pytest.mark.parametrize("content", ["id,text,date\n", "// saved today\n" + json.dumps(POSTS, indent=1)])
+def test_what_has_no_rows_of_posts_is_refused(read, content):
+    with pytest.raises(UserError, match=r"empty|no text column"):
+        read(content)
 
 
 def test_zero_is_a_parent_only_where_a_post_may_have_that_id(read):

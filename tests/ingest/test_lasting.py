@@ -41,6 +41,11 @@ def test_a_grown_file_and_its_like_keep_the_first_reading(save, reread):
     assert reread(save(longer), {})[0][0] == ("r1", "NA", None)
 
 
+def test_a_file_without_a_header_keeps_its_columns_as_it_grows(save, reread):
+    first, state = reread(save("the ferry is late again\n"), {})
+    assert reread(save("the ferry is late again\n" + "7,the bus is late too\n" * 9), state)[0][0] == first[0]
+
+
 def test_a_new_column_changes_no_made_id_but_may_hide_a_post(save, reread):
     first, state = reread(save("text\nrain\n"), {})
     posts, _ = reread(save("text,id,user,visibility\nrain,1,ana,\nwind,2,bo,direct\n"), state)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from microtopics.ingest.files.csv_files import Layout
 from microtopics.ingest.nesting import Path
 from microtopics.ingest.settings import Role
 
@@ -26,6 +27,10 @@ class Reading(BaseModel):
     named: dict[Role, str] = {}
     """`input.columns` at the time."""
     repairs: tuple[Repair, ...] = ()
+    placeholders: dict[Role, list[str]] = {}
+    """The source's own words for no parent or no title."""
+    layout: Layout | None = None
+    """For CSV."""
     lists: tuple[Path, ...] = ()
     """Where a JSON document has its posts, unless they are its outer objects."""
     is_by_name: bool = False

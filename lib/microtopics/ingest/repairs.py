@@ -61,9 +61,9 @@ def _texts(columns: Columns, reading: Reading, faults: Faults) -> Columns:
         others["urls"] = [
             [*(own or ()), *(content[1] if content else ())] for own, content in zip(given, contents, strict=True)
         ]
-    texts = _without(texts, _WITHDRAWN, "")
+    texts = _without_withdrawn(texts, "")
     if "title" in columns:
-        titles = values(trimmed(columns["title"], _NO_TITLE))
+        titles = values(trimmed(columns["title"], (*_NO_TITLE, *reading.placeholders.get("title", ()))))
         texts = [_titled(title, text) if title else text for title, text in zip(titles, values(texts), strict=True)]
     return others | {"text": texts}
 
@@ -110,9 +110,9 @@ def _times(columns: Columns, reading: Reading, _: Faults) -> Columns:
 
 def _references(columns: Columns, reading: Reading, _: Faults) -> Columns:
     names = [name for name in ("parent_id", "thread_id", "repost_of") if name in columns]
-    marks = (*PLACEHOLDERS, *map(str.title, PLACEHOLDERS), *map(str.upper, PLACEHOLDERS))
+    marks = (*PLACEHOLDERS, *map(str.title, PLACEHOLDERS), *reading.placeholders.get("parent_id", ()))
     marks += ("0", "0.0") * ("zero" in reading.repairs)
-    found: Columns = {name: _without(columns[name], marks, None) for name in names}
+    found: Columns = {name: _replaced(columns[name], _is_among(columns[name], marks), None) for name in names}
     if "id" not in columns:
         return found
     nothing = pa.nulls(len(columns["id"]), pa.string())
@@ -130,17 +130,15 @@ def _references(columns: Columns, reading: Reading, _: Faults) -> Columns:
         found["parent_id"] = pc.struct_field(pc.extract_regex(_written(columns["id"]), r"^(?P<parent>[^.]+)\."), [0])
     for name in found.keys() & {"parent_id", "repost_of"}:  # Some programs make a first post its own parent.
         is_own = mask(pc.equal(_written(found[name]), _written(found.get("id", columns["id"]))))
-        found[name] = _replaced(found[name], is_own, lambda _: None)
+        found[name] = _replaced(found[name], is_own, None)
     return found
 
 
 def _accounts(columns: Columns, *_: object) -> Columns:
-    found = {"author": _without(columns["author"], _WITHDRAWN, None)} if "author" in columns else {}
+    found = {"author": _without_withdrawn(columns["author"], None)} if "author" in columns else {}
     if "protected" in columns:
         is_private = mask(pc.is_in(pc.utf8_lower(_written(columns["protected"])), pa.array(_PRIVATE_FLAGS)))
-        found["visibility"] = _replaced(
-            columns.get("visibility", [None] * len(is_private)), is_private, lambda _: "private"
-        )
+        found["visibility"] = _replaced(columns.get("visibility", [None] * len(is_private)), is_private, "private")
     return found
 
 
@@ -176,22 +174,27 @@ def _as_arrow(column: Column) -> Column:
     return column
 
 
-def _without(column: Column, marks: tuple[str, ...], replacement: str | None) -> Column:
+def _is_among(column: Column, marks: tuple[str, ...]) -> np.ndarray:
+    return mask(pc.is_in(_written(column), pa.array(marks)))
+
+
+def _without_withdrawn(column: Column, replacement: str | None) -> Column:
     column = _as_arrow(column)
-    is_mark = mask(pc.is_in(column if is_text(column) else _written(column), pa.array(marks)))
-    if is_text(column) and is_mark.any():
-        return pc.if_else(is_mark, pa.scalar(replacement, pa.string()), column)
-    return _replaced(column, is_mark, lambda _: replacement)
+    is_withdrawn = pc.is_in(column if is_text(column) else trimmed(column), pa.array(_WITHDRAWN))
+    return _replaced(column, mask(is_withdrawn), replacement)
+
+
+def _replaced(column: Column, rows: np.ndarray, value: str | None) -> Column:
+    if not rows.any():
+        return column
+    if is_text(column):
+        return pc.if_else(rows, pa.scalar(value, pa.string()), _as_arrow(column))
+    return [value if is_hit else cell for is_hit, cell in zip(rows.tolist(), values(column), strict=True)]
 
 
 def _where(column: Column, pattern: str, repair: Callable[[str], str]) -> Column:
-    return _replaced(column, mask(pc.match_substring_regex(strings(column, lambda _: None, {}), pattern)), repair)
-
-
-def _replaced(column: Column, rows: np.ndarray, repair: Callable[[Any], Any]) -> Column:
+    """With the repair made to the texts that match the pattern."""
+    rows = mask(pc.match_substring_regex(strings(column, lambda _: None, {}), pattern))
     if not rows.any():
         return column
-    cells = list(values(column))
-    for row in np.flatnonzero(rows).tolist():
-        cells[row] = repair(cells[row])
-    return cells
+    return [repair(cell) if is_hit else cell for is_hit, cell in zip(rows.tolist(), values(column), strict=True)]

@@ -37,7 +37,7 @@ _ZONES |= {"EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT"
 _ABBREVIATION = rf"\b({'|'.join(_ZONES)})\b"
 _SERIAL = re.compile(r"[3-6]\d{4}(?:[.,]\d+)?")  # Spreadsheets count days from 1900. These are 1982 to 2091.
 _SERIAL_EPOCH = datetime(1899, 12, 30)
-_LONGEST = 80  # JavaScript's form, with the zone's full name, is the longest. dateutil is slow on long text.
+LONGEST_TIME = 80  # JavaScript's form, with the zone's full name, is the longest. dateutil is slow on long text.
 
 
 class Times(NamedTuple):
@@ -155,12 +155,12 @@ def _parsed(texts: pa.Array, order: DateOrder | None, faults: Faults) -> tuple[n
     found = [time or (_TOO_LATE, False) for time in each(distinct.dictionary.to_pylist(), parse, refused)]
     for row in np.flatnonzero(np.isin(codes, list(refused))).tolist():
         faults.setdefault(row, refused[codes[row]])
-    micros, is_zoneless = np.array(found, np.int64)[codes].T
+    micros, is_zoneless = np.array(found, np.int64).reshape(-1, 2)[codes].T
     return micros, is_zoneless.astype(bool)
 
 
 def _moment(text: str, order: DateOrder | None) -> datetime:
-    if len(text) > _LONGEST:
+    if len(text) > LONGEST_TIME:
         raise ValueError(text)
     if _NUMBER.fullmatch(text) and not _COMPACT_DATE.fullmatch(text):
         return _from_epoch(Decimal(text))

@@ -1,7 +1,7 @@
 """A column that may play a role: what its name says, and what its first values look like."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC
 from functools import cached_property
@@ -16,7 +16,7 @@ from microtopics.ingest.choice.names import tags_of
 from microtopics.ingest.columns import rank_of
 from microtopics.ingest.nesting import Path, as_object, dotted
 from microtopics.ingest.settings import Role
-from microtopics.ingest.times import CLOCK, from_serial, is_serial, read_times, with_offsets
+from microtopics.ingest.times import CLOCK, LONGEST_TIME, from_serial, is_serial, read_times, with_offsets
 
 NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 LINK = re.compile(r"(?:https?://|www\.)\S+")
@@ -138,5 +138,11 @@ class Candidate:
         return [(mine, theirs) for mine, theirs in zip(self.texts, other.texts, strict=True) if mine and theirs]
 
 
+Chosen = Mapping[Role, Candidate]
+"""The roles that are filled so far."""
+Merit = tuple[Any, ...] | None
+"""How well a column would play a role: the first item in which two merits differ decides. None if it cannot."""
+
+
 def _is_short_with_date(text: str) -> bool:
-    return len(text) <= 80 and _DATE.search(text) is not None
+    return len(text) <= LONGEST_TIME and _DATE.search(text) is not None

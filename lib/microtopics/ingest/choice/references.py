@@ -1,21 +1,19 @@
 """The merits of a column as a post's id, or as the id of its parent, its thread or its original."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
 from itertools import pairwise
-from typing import Any
 
-from microtopics.ingest.choice.candidates import NUMBER, Candidate
+from microtopics.ingest.choice.candidates import NUMBER, Candidate, Chosen, Merit
 from microtopics.ingest.choice.names import UNKNOWN, words_of
 from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS
-from microtopics.ingest.settings import Role
 
 _FEWEST_ROWS = 5  # Fewer values are all different by chance.
 _SHORTEST_ID = 5  # Shorter numbers, such as counts of likes, are among the ids by chance.
 _DRESSING = re.compile(rf"^{FULLNAME}|\.0$")
 
 
-def own_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def own_id(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("id")
     is_unnamed = column.name.isdigit() and column.mostly(lambda text: any(map(str.isdigit, text)))
     if not (usual or is_unnamed or column.says("id", UNKNOWN)):
@@ -44,14 +42,21 @@ def most_answered(best: Candidate, ranked: list[Candidate], columns: list[Candid
     return max([best, *distinct], key=lambda ids: any(_hits(column, ids) for column in parents))
 
 
-def parent_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def parent_id(column: Candidate, chosen: Chosen) -> Merit:
     usual, is_named, ids = column.usualness("parent_id"), _names_parent(column), chosen.get("id")
     if not (usual or is_named or (ids and _points_back(column, ids, chosen.get("created_at")))):
         return None
     if not _holds_ids(column, ids, usual):
         return None
-    is_plain, is_text = UNKNOWN not in column.tags, "str" in words_of(column.name)
-    return bool(_references(column)), bool(usual or is_named), bool(_hits(column, ids)), usual, is_plain, is_text
+    is_plain, is_unrounded = UNKNOWN not in column.tags, "str" in words_of(column.name)
+    return (
+        bool(_references(column, ids)),
+        bool(usual or is_named),
+        bool(_hits(column, ids)),
+        usual,
+        is_plain,
+        is_unrounded,
+    )
 
 
 def _names_parent(column: Candidate) -> bool:
@@ -63,7 +68,7 @@ def _points_back(column: Candidate, ids: Candidate, times: Candidate | None) -> 
     if not column.tags <= {"reply", "id", "post", UNKNOWN}:
         return False
     hits = _hits(column, ids)
-    if 2 * len(hits) < max(len(_references(column)), 3):
+    if 2 * len(hits) < max(len(_references(column, ids)), 3):
         return False
     if "reply" not in column.tags and min(map(len, ids.filled)) < _SHORTEST_ID:
         return False
@@ -72,7 +77,7 @@ def _points_back(column: Candidate, ids: Candidate, times: Candidate | None) -> 
     return not any(times.moments.micros[parent] > times.moments.micros[row] for row, parent in hits)
 
 
-def thread_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def thread_id(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("thread_id")
     is_submission = "id" in column.tags and column.mostly(lambda text: text.startswith("t3_"))
     is_submission = is_submission or words_of(column.name) == ["submission", "id"]
@@ -82,12 +87,20 @@ def thread_id(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any,
     return bool(column.fullness), usual, bool(_hits(column, chosen.get("id")))
 
 
-def repost_of(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def repost_of(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("repost_of")
     is_named = "id" in column.tags and column.says("repost", "id")
     if not (usual or is_named) or not _holds_ids(column, chosen.get("id"), usual):
         return None
     return bool(column.fullness), usual, "str" in words_of(column.name)
+
+
+def placeholders(parents: Candidate, ids: Candidate | None) -> list[str]:
+    """The words that many rows have for a parent, and that look like no id, as "root" does."""
+    if ids is None or not ids.filled:
+        return []
+    words = (word for word, count in Counter(parents.filled).items() if count > 1 and not any(map(str.isdigit, word)))
+    return [word for word in words if ids.is_number or 2 * len(word) < min(map(len, ids.filled))]
 
 
 def has_fullnames(column: Candidate) -> bool:
@@ -101,11 +114,12 @@ def _holds_ids(column: Candidate, ids: Candidate | None, is_usual: int) -> bool:
     if is_usual or _hits(column, ids):
         return True
     forms = {_form(text) for text in ids.filled} if ids else set()
-    return "id" in column.tags and bool(ids) and all(_form(text) in forms for text in _references(column))
+    return "id" in column.tags and bool(ids) and all(_form(text) in forms for text in _references(column, ids))
 
 
-def _references(column: Candidate) -> list[str]:
-    return [text for text in column.filled if text.casefold() not in (*PLACEHOLDERS, "0", "0.0")]
+def _references(column: Candidate, ids: Candidate | None) -> list[str]:
+    marks = {*PLACEHOLDERS, "0", "0.0", *map(str.casefold, placeholders(column, ids))}
+    return [text for text in column.filled if text.casefold() not in marks]
 
 
 def _hits(column: Candidate, ids: Candidate | None) -> list[tuple[int, int]]:

@@ -1,16 +1,14 @@
 """Which repairs a source's values need, as its first records show. `ingest.repairs` makes them."""
 
 import re
-from collections.abc import Mapping
 
-from microtopics.ingest.choice.candidates import Candidate
+from microtopics.ingest.choice import references, texts
+from microtopics.ingest.choice.candidates import Candidate, Chosen
 from microtopics.ingest.choice.names import words_of
-from microtopics.ingest.choice.references import has_fullnames
 from microtopics.ingest.reading import Repair
 from microtopics.ingest.repairs import BYTES, HTML_TAG, TOKENS
 from microtopics.ingest.settings import Role
 
-Chosen = Mapping[Role, Candidate]
 _NOT_HTML = re.compile(r"<(?![/!a-zA-Z])|&\s")  # HTML would have escaped these.
 _REDDIT_ID = re.compile(r"[0-9a-z]{4,8}")
 _LONGEST_COUNTER = 7  # digits
@@ -34,6 +32,15 @@ def find_repairs(chosen: Chosen, header: tuple[str, ...], is_csv: bool, is_id_na
         "links": links and (links.path != ("urls",) or links.is_nested),
     }
     return {repair for repair, is_needed in needed.items() if is_needed}
+
+
+def find_placeholders(chosen: Chosen) -> dict[Role, list[str]]:
+    found: dict[Role, list[str]] = {}
+    if "title" in chosen:
+        found["title"] = texts.placeholders(chosen["title"])
+    if "parent_id" in chosen:
+        found["parent_id"] = references.placeholders(chosen["parent_id"], chosen.get("id"))
+    return {role: words for role, words in found.items() if words}
 
 
 def _is_html(text: Candidate) -> bool:
@@ -64,8 +71,8 @@ def _has_bare_reddit_ids(chosen: Chosen, header: tuple[str, ...]) -> bool:
     """Reddit puts t1_ or t3_ before the id of a parent, and not before a post's own."""
     if not chosen["id"].mostly(_REDDIT_ID.fullmatch):
         return False
-    if references := chosen.get("parent_id") or chosen.get("thread_id"):
-        return has_fullnames(references)
+    if above := chosen.get("parent_id") or chosen.get("thread_id"):
+        return references.has_fullnames(above)
     return "title" in chosen and not {"selftext", "subreddit"}.isdisjoint(map(str.casefold, header))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from microtopics.errors import UserError
 from microtopics.ingest.arrays import NULLS
 from microtopics.ingest.choice.names import names_text
-from microtopics.ingest.choice.repairs import find_repairs
+from microtopics.ingest.choice.repairs import find_placeholders, find_repairs
 from microtopics.ingest.choice.roles import choose_columns
 from microtopics.ingest.columns import ALL_COLUMNS, find_columns, find_path, listed
 from microtopics.ingest.folders import folder_values
@@ -35,7 +35,7 @@ def with_reading(
 ) -> Source:
     """`columns` has the values of the first records, and `earlier` the readings that the store remembers."""
     sample = sample_of(columns)
-    reading = Reading(header=tuple(header), named=settings.columns, lists=source.reading.lists)
+    reading = Reading(header=tuple(header), named=settings.columns, layout=source.layout, lists=source.reading.lists)
     if source.format in ("plain", "weibo"):
         reading = _reading(source, reading, sample, earlier)
         _check(source, reading)
@@ -79,8 +79,8 @@ def _reading(source: Source, blank: Reading, sample: Sample, earlier: Readings) 
     precedent = _precedent(source, blank, sample, earlier)
     if precedent and precedent.is_by_name:
         usual = {role: (blank.header[at],) for role, at in find_columns(blank.header, named).items()}
-        found = {**usual, **{role: path for role, path in fixed.items() if path}}
-        return blank.model_copy(update={"columns": found, "is_by_name": True})
+        columns = {**usual, **{role: path for role, path in fixed.items() if path}}
+        return blank.model_copy(update={"columns": columns, "is_by_name": True})
     if (
         precedent
         and precedent is earlier.get(source.name)
@@ -93,10 +93,12 @@ def _reading(source: Source, blank: Reading, sample: Sample, earlier: Readings) 
     fixed |= _lasting(precedent, blank) if precedent else {}
     chosen = choose_columns(source.name, sample, fixed)
     repairs = find_repairs(chosen, blank.header, source.layout is not None, "id" in blank.named)
+    placeholders = find_placeholders(chosen)
     if precedent and precedent.named.get("id") == blank.named.get("id"):
         repairs = {*precedent.repairs, *(repairs - _REPAIRS_OF_IDS if "id" in precedent.columns else ())}
-    columns = {role: column.path for role, column in chosen.items()}
-    return blank.model_copy(update={"columns": columns, "repairs": tuple(sorted(repairs))})
+        placeholders = precedent.placeholders
+    found = {"columns": {role: column.path for role, column in chosen.items()}, "placeholders": placeholders}
+    return blank.model_copy(update=found | {"repairs": tuple(sorted(repairs))})
 
 
 def _lasting(precedent: Reading, blank: Reading) -> dict[Role, Path | None]:

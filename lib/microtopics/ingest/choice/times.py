@@ -1,13 +1,9 @@
 """The merits of a column as a post's time, or as a part of it."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from microtopics.ingest.choice.candidates import Candidate
+from microtopics.ingest.choice.candidates import Candidate, Chosen, Merit
 from microtopics.ingest.choice.names import UNKNOWN
-from microtopics.ingest.settings import Role
 from microtopics.ingest.times import zone_named
 
 _HOUR = 3_600e6
@@ -15,7 +11,7 @@ _WIDEST_OFFSET = 14 * _HOUR
 _OFFSET_STEP, _ROUNDING = _HOUR / 4, _HOUR / 60
 
 
-def created_at(column: Candidate, _: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def created_at(column: Candidate, _: Chosen) -> Merit:
     usual, is_named = column.usualness("created_at"), column.says("time created", UNKNOWN)
     if usual or is_named:
         is_readable = column.moments.is_readable
@@ -58,7 +54,7 @@ def _agree(one: Candidate, other: Candidate) -> bool:
     return bool(np.mean(is_offset) > 0.9)
 
 
-def time_of_day(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def time_of_day(column: Candidate, chosen: Chosen) -> Merit:
     date = chosen.get("created_at")
     if date is None or date.moments.exactness[1] or not date.moments.is_readable:
         return None
@@ -70,7 +66,7 @@ def _is_fraction(column: Candidate) -> bool:
     return "time" in column.tags and column.mostly(lambda text: text.startswith("0.") and text[2:].isdigit())
 
 
-def timezone(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def timezone(column: Candidate, chosen: Chosen) -> Merit:
     date = chosen.get("created_at")
     if date is None or date.moments.exactness[2] or not column.says("zone", "time") or column.share(zone_named) < 1:
         return None
@@ -78,7 +74,7 @@ def timezone(column: Candidate, chosen: Mapping[Role, Candidate]) -> tuple[Any, 
     return (column.fullness,) if "time_of_day" in chosen or len(set(column.filled)) <= 2 else None
 
 
-def edited_at(column: Candidate, _: Mapping[Role, Candidate]) -> tuple[Any, ...] | None:
+def edited_at(column: Candidate, _: Chosen) -> Merit:
     usual = column.usualness("edited_at")
     is_named = column.says("edited", "time") and column.moments.is_readable
     return (bool(column.fullness), usual) if usual or is_named else None

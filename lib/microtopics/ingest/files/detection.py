@@ -13,7 +13,7 @@ from microtopics.ingest import records
 from microtopics.ingest.choice.names import names_text
 from microtopics.ingest.choice.sources import SAMPLE_RECORDS, with_reading, with_table_reading
 from microtopics.ingest.files import csv_files, documents, json_files, parquet_files, parser, streams, workbooks
-from microtopics.ingest.files.headers import find_layout
+from microtopics.ingest.files.headers import find_layout, lasting_layout
 from microtopics.ingest.nesting import columns_of
 from microtopics.ingest.platforms import exports, weibo
 from microtopics.ingest.reading import Reading, Readings
@@ -111,7 +111,10 @@ def _text_file(file: Source, settings: InputSettings, earlier: Readings, is_pack
 
 
 def _csv(file: Source, lines: list[str], settings: InputSettings, earlier: Readings) -> Source:
-    layout = find_layout(lines, settings.columns, by_name=earlier.get(file.name, Reading()).is_by_name)
+    own = earlier.get(file.name, Reading())
+    layout = find_layout(lines, settings.columns, own.is_by_name)
+    if not own.is_by_name and own.named == settings.columns and not file.sheets:
+        layout = lasting_layout(layout, own.layout, lines)
     try:
         streams.require_decoded("".join(layout.header), settings.encoding)
     except UserError as error:

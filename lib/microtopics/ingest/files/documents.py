@@ -1,6 +1,7 @@
 """Finds the posts inside JSON documents: in a nested list, under their ids, or column by column."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ from microtopics.errors import UserError
 from microtopics.ingest.choice.candidates import PROSE
 from microtopics.ingest.choice.names import names_text, tags_of
 from microtopics.ingest.columns import find_path
-from microtopics.ingest.nesting import Path, columns_of, dotted, sample_of
+from microtopics.ingest.nesting import Path, columns_of, dotted, sample_of, value_at
 from microtopics.ingest.records import Json
 
 # Steps of a path that are no keys: to every value of an object, and from an object of columns to its rows.
@@ -37,20 +38,21 @@ def find_lists(source: str, documents: list[Any], text: str | None) -> tuple[Pat
         return () if not named or find_path(_own_columns(outer), text) else _outermost(source, named)
     inner = [place for place in places if _has_text(place) and (_has_details(place) or not _has_text(outer))]
     is_single = len(outer.objects) == 1
-    if _is_post(outer) if is_single else _has_text(outer) and (_has_prose(outer) or not inner):
+    if is_single and _is_post(outer):
         rivals = [place for place in inner if len(place.objects) > 1 and place.path[0] not in _REPLIES]
-        if is_single and rivals and _has_details(outer):
+        if rivals and _has_details(outer):
             raise _two_places(source, outer, rivals[0])
-        if not is_single or _has_details(outer) or not rivals:
-            return ()
-    if inner or any(map(names_text, columns_of(outer.objects))) or (_has_prose(outer) and not is_single):
+        return _outermost(source, rivals)
+    if not is_single and _has_prose(outer) and (_has_text(outer) or not inner):
+        return ()
+    if inner or any(map(names_text, columns_of(outer.objects))):
         return _outermost(source, inner)
     # No name says which is the text, so the values must.
     worded = [place for place in places if len(place.objects) > 1 and _has_prose(place)]
-    return _outermost(source, worded or places[: not _has_prose(outer)])
+    return _outermost(source, worded or ([] if _has_prose(outer) or _has_text(outer) else places[:1]))
 
 
-def items_in(document: Any, lists: Sequence[Path]) -> list[Item]:
+def items_in(document: Any, lists: Sequence[Path], text: Path) -> list[Item]:
     """The posts at these paths, with their nested replies. A document that has none of the paths is itself an item."""
     if not lists and isinstance(document, dict) and document.keys().isdisjoint(_REPLIES):  # most lines of most files
         return [Item(document)]
@@ -58,17 +60,27 @@ def items_in(document: Any, lists: Sequence[Path]) -> list[Item]:
     for value in _spread(document):
         paths = [path for path in lists if isinstance(value, dict) and (path[0] in value or path[0][0] == _VALUES)]
         for post in (found for path in paths or [()] for found in _at(value, path)):
-            items += _with_replies(post, None)
+            items += _with_replies(post, None, text)
     return items
 
 
-def _with_replies(post: Any, parent: Json | None) -> Iterator[Item]:
+def _with_replies(post: Any, parent: Json | None, text: Path) -> Iterator[Item]:
     yield Item(post, parent)
     for key in _REPLIES if isinstance(post, dict) else ():
-        if below := post.get(key):
-            for reply in _spread(list(below.values()) if isinstance(below, dict) else below):
-                if isinstance(reply, dict) and any(names_text(name) and name in post for name in reply):
-                    yield from _with_replies(_inheriting(reply, post), post)
+        below = post.get(key) or []
+        for part in _spread(list(below.values()) if isinstance(below, dict) else below):
+            if isinstance(part, dict) and (reply := _shaped_like(post, part, text)):
+                yield from _with_replies(_inheriting(reply, post), post, text)
+
+
+def _shaped_like(post: Json, reply: Json, text: Path) -> Json | None:
+    """None unless it has a text where the post has one. A first post may lie deeper than its replies, as on YouTube."""
+    if any(names_text(name) and name in post for name in reply):
+        return reply
+    for depth in range(len(text)):
+        if isinstance(value_at(reply, text[depth:]), str):
+            return reduce(lambda inner, key: {key: inner}, reversed(text[:depth]), reply)
+    return None
 
 
 def _spread(value: Any) -> Iterator[Any]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from microtopics.ingest.choice.candidates import LINK, NUMBER, PROSE
@@ -17,6 +18,9 @@ from microtopics.ingest.settings import Role
 _SEPARATORS = ",\t;|"
 _LINES_ABOVE_HEADER = 30  # Analytics tools put a title and a summary of the query above the table.
 _ROWS_BELOW = 100  # Enough for the table's rows to outnumber those lines.
+_LEAST_EVENNESS = 0.7  # A table may have some broken rows. The lines of a text agree in their commas less often.
+_MARKUP = re.compile(r"""\s*(?:[\[{]\s*$|\[?\s*\{\s*["']|<[?!]|<html|```)""")  # Such a file is no table at all.
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _TIME = re.compile(r"\d\d:\d\d|\d[/.-]\d\d?[/.-]\d")
 
 
@@ -42,39 +46,47 @@ def find_layout(lines: Sequence[str], chosen: Mapping[Role, str], by_name: bool 
     return with_quoting(_named_header(layouts, chosen) if by_name else _header(lines, layouts, chosen), lines)
 
 
+def lasting_layout(found: Layout, earlier: Layout | None, lines: Sequence[str]) -> Layout:
+    """The layout in which a file was first read, if it still fits. More rows could tip the guess."""
+    if earlier is None or earlier.is_headless != found.is_headless:
+        return found
+    above = lines[earlier.header_line - 1 : earlier.header_line]
+    fits = earlier.is_headless or any(_layout(0, line, earlier.separator).header == earlier.header for line in above)
+    return with_quoting(earlier, lines) if fits else found
+
+
 def _header(lines: Sequence[str], layouts: list[Layout], chosen: Mapping[Role, str]) -> Layout:
-    table = max(
-        (_table(lines, separator) for separator in _SEPARATORS), key=lambda t: (t.width > 1, t.evenness, t.width)
-    )
+    tables = (_table(lines, separator) for separator in _SEPARATORS)
+    table = max(tables, key=lambda table: (table.width > 1, table.evenness, table.width))
     first_data = next((line for line, cells in table.rows.items() if _is_data(cells, chosen)), len(lines) + 1)
-    # Below a row of data, a line of a long text may read "post". Above the header, a summary may have a date.
-    names = [
-        layout
-        for layout in layouts
-        if not _is_data(layout.header, chosen) and (layout.header_line < first_data or _merit(layout, chosen).known > 1)
-    ]
-    options = [_named_header(names, chosen)] if names else []
+    if options := _possible_headers(lines, layouts, table, first_data, chosen):
+        best = max(options, key=lambda layout: (_count_names(layout, chosen), len(layout.header) == table.width))
+        may_be_unknown_names = len(best.header) == table.width and not any(map(PROSE.search, best.header))
+        if _count_names(best, chosen) or may_be_unknown_names:
+            return best
+    return layouts[0] if any(_MARKUP.match(line) for line in lines[:3]) else _headless(lines, table, first_data)
+
+
+def _possible_headers(
+    lines: Sequence[str], layouts: list[Layout], table: _Table, first_data: int, chosen: Mapping[Role, str]
+) -> list[Layout]:
+    """The table's first full row above its data, and the line with the most usual names, in the file's order."""
     full = (line for line, cells in table.rows.items() if line < first_data and 2 * sum(map(bool, cells)) > table.width)
-    if table.width > 1 and (line := next(full, None)):
-        options.insert(0, _layout(line, lines[line - 1], table.separator))
+    options = [_layout(line, lines[line - 1], table.separator) for line in islice(full, 1) if table.width > 1]
+    # Below a row of data, a line of a long text may read "post", so one usual name is not enough there.
+    likely = (layout for layout in layouts if layout.header_line < first_data or _merit(layout, chosen).known > 1)
+    if named := [layout for layout in likely if not _is_data(layout.header, chosen)]:
+        options.append(_named_header(named, chosen))
     options.sort(key=lambda layout: layout.header_line)
-    if [any(map(_is_sentence, layout.header)) for layout in options] == [False, True]:
-        del options[1]
-    best = max(
-        options, key=lambda layout: (_count_names(layout, chosen), len(layout.header) == table.width), default=None
-    )
-    if best and (
-        _count_names(best, chosen) or (len(best.header) == table.width and not any(map(PROSE.search, best.header)))
-    ):
-        return best
-    return _headless(lines, table, first_data)
+    is_later_a_post = [any(map(_is_sentence, layout.header)) for layout in options] == [False, True]
+    return options[:1] if is_later_a_post else options
 
 
 def _headless(lines: Sequence[str], table: _Table, first_data: int) -> Layout:
     has_data = first_data <= len(lines)
     # Sentences have commas too, but with a space after them, and not as many in each line.
     is_prose = all(f"{table.separator} " in lines[line - 1] for line in table.rows) and not has_data
-    if table.width == 1 or table.evenness < 0.7 or is_prose:
+    if table.width == 1 or table.evenness < _LEAST_EVENNESS or is_prose:
         return Layout(("1",), 0, NO_SEPARATOR, padded=False, is_headless=True)
     numbers = tuple(str(number) for number in range(1, table.width + 1))
     ends_in_text = 2 * sum(bool(PROSE.search(cells[-1])) for cells in table.rows.values()) > len(table.rows)
@@ -107,19 +119,19 @@ def _is_data(cells: Sequence[str], chosen: Mapping[Role, str]) -> bool:
     ]
     if not values or list(cells) == [str(number) for number in range(len(cells))]:
         return False
-    known = find_columns(cells, {**weibo.columns(cells), **_by_words(chosen)})
-    return len(set(known.values())) <= (
-        2 if max(map(len, values)) > 4 else "text" not in known or (cells[0].isdigit() and cells[0] != "0")
-    )
+    known = _usual_names(cells, chosen)
+    may_be_years = "text" in known and all(cell == "0" or _YEAR.fullmatch(cell) for cell in values)
+    return not may_be_years and len(set(known.values())) < 3
 
 
-def _by_words(chosen: Mapping[Role, str]) -> dict[Role, str]:
-    return {role: name for role, name in chosen.items() if not name.isdecimal()}
+def _usual_names(cells: Sequence[str], chosen: Mapping[Role, str]) -> dict[Role, int]:
+    worded = {role: name for role, name in chosen.items() if not name.isdecimal()}
+    return find_columns(cells, {**weibo.columns(cells), **worded})
 
 
 def _count_names(layout: Layout, chosen: Mapping[Role, str]) -> int:
     """How many of its cells are names of columns that we know, or made of such words."""
-    known = find_columns(layout.header, {**weibo.columns(layout.header), **_by_words(chosen)}).values()
+    known = _usual_names(layout.header, chosen).values()
     worded = (at for at, name in enumerate(layout.header) if tags_of(name) - {UNKNOWN} and not _is_sentence(name))
     return len({*known, *worded})
 
@@ -142,7 +154,7 @@ def _named_header(layouts: Sequence[Layout], chosen: Mapping[Role, str]) -> Layo
 
 
 def _merit(layout: Layout, chosen: Mapping[Role, str]) -> _Merit:
-    found = find_columns(layout.header, {**weibo.columns(layout.header), **_by_words(chosen)})
+    found = _usual_names(layout.header, chosen)
     return _Merit("text" in found, len(found), sum(map(bool, layout.header)))
 
 

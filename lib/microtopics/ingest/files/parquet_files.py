@@ -1,5 +1,6 @@
 """The columns of Parquet files."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -23,8 +24,8 @@ def open_parquet(name: str) -> Iterator[pq.ParquetFile]:
 
 def first_rows(name: str, count: int) -> pa.Table:
     with open_parquet(name) as file:
-        names = file.schema_arrow.names
-    return pa.table(next(batches_in(name, dict(zip(names, names, strict=True)), None, count))).select(names)
+        names = [name for name, count in Counter(file.schema_arrow.names).items() if count == 1]
+    return pa.table(next(batches_in(name, dict(zip(names, names, strict=True)), None, count)))
 
 
 def rows_before(name: str, group: int) -> int:

@@ -141,7 +141,7 @@ def json_items(value: Any, source: Source, settings: InputSettings) -> list[Item
     """The posts and events in one line or value of a file."""
     if source.format != "plain" or source.reading.is_by_name:
         return [Item(item) for item in exports.items_in(value, settings)]
-    return documents.items_in(value, source.reading.lists)
+    return documents.items_in(value, source.reading.lists, source.reading.columns.get("text", ()))
 
 
 def _json_entries(stream: TextIO, source: Source, settings: InputSettings, offset: int) -> Iterator[Entry]:
