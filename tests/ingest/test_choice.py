@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from datetime import UTC, datetime, timedelta
 from xml.sax.saxutils import escape
@@ -82,7 +83,7 @@ def assert_right(posts, columns):
     """Each field is right if the columns hold it, and otherwise empty."""
     right = {
         "text": TEXTS,
-        "id": IDS if "={id}" in columns else [None] * 6,
+        "id": IDS if re.search('="?{id}', columns) else [None] * 6,
         "author": AUTHORS if "={handle}" in columns else [None] * 6,
         "parent_id": PARENTS if any(f"={{{name}" in columns for name in ("parent", "self")) else [None] * 6,
         "created_at": [time.timestamp() * 1e6 for time in TIMES],
@@ -121,6 +122,7 @@ TABLES = [
     "id={id}; date={t:%F %T}; retrieved={later}; text={text}; parent={self_parent}",
     "id={id}; date={serial}; text={text}; parent_id={parent0}",
     "msg_id={id}; sent={iso}; sender={handle}; message={text}; reply_to_msg_id={parent}; reply_count=1",
+    'Tweet Id="{id}"; TweetAt={t:%d-%m-%Y %T}; OriginalTweet={text}; Nickname={handle}; in_reply_to={parent}',
     "id={id}; wann={iso}; Beitrag={text}; Ort=Oslo; Autor={handle}; folgt_auf={parent}; weiter={child}",
     "id={id}; created_at={iso}; text=; content={text}; response_id={child}; thread=1",
     "id={id}; Date={iso}; Headline=; Opening Text=; Hit Sentence={text}; Influencer Handle={handle}; Source=Twitter",
@@ -263,6 +265,11 @@ def test_two_plausible_readings_stop_the_run(read, columns, message):
 def test_a_text_is_read_as_it_was_meant(read, written, meant):
     rows = [["id", "text"], [1, written], [2, written], *[[3, "a < b"]] * 3 * ("<" in meant)]
     assert read(table(rows))[0].text == meant
+
+
+def test_what_reddit_has_removed_is_no_text_in_its_own_dumps_either(read):
+    removed = "[ Removed by Reddit ]"
+    assert read([{"id": "ab12c", "title": removed, "selftext": removed, "created_utc": 1678828530}])[0].text == ""
 
 
 def test_a_title_is_joined_unless_it_is_a_placeholder(read):

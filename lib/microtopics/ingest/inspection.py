@@ -69,7 +69,7 @@ def inspect_inputs(
     if len(found) < len(listed) or len(names) < len(inputs):
         found += _tables(listed, [frame for frame in inputs if not isinstance(frame, str)], settings, earlier, spark)
     sources = [source for source, _ in found]
-    require_kept(settings.keep, sources)
+    require_kept(() if earlier else settings.keep, sources)  # A store's later inputs may lack a column that it keeps.
     return [_inspection(note, *found[at], settings) for at, note in notes_on(sources).items()]
 
 

@@ -11,7 +11,7 @@ from microtopics.ingest.settings import Role
 
 Repair = Literal[
     "bytes", "tokens", "html", "line_breaks", "serial_dates", "utc",
-    "zero", "fullnames", "bare_parents", "parents_in_ids", "links",
+    "quotes", "zero", "fullnames", "bare_parents", "parents_in_ids", "links",
 ]  # fmt: skip
 
 

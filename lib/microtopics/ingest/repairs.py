@@ -14,7 +14,7 @@ from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, is_t
 from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS
 from microtopics.ingest.lists import items_of, links_of
 from microtopics.ingest.platforms.mastodon import Content
-from microtopics.ingest.platforms.reddit import OWN_HOSTS
+from microtopics.ingest.platforms.reddit import OWN_HOSTS, WITHDRAWN
 from microtopics.ingest.reading import Reading
 from microtopics.ingest.times import from_serial, with_clock, with_offsets
 
@@ -24,8 +24,7 @@ HTML_TAG = re.compile(r"</(?:p|a|span|div|b|i|strong|em|li)>|<br ?/?>|<p>")
 _ENTITY = re.compile(r"&#?\w+;")
 _UNCLOSED_PARAGRAPH = re.compile(r"(?<=[^>\s])<p>")
 _WRITTEN_BREAK = re.compile(r"([A-Za-z]:\\\S*|\\\\)|(?:\\r)?\\n")  # The first group is a path, or an escaped backslash.
-_WITHDRAWN = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]", "[ Removed by moderator ]")
-_NO_TITLE = (*NULLS, *_WITHDRAWN, "Comment", "comment", "Reply", "reply")  # Collectors give these to comments.
+_NO_TITLE = (*NULLS, *WITHDRAWN, "Comment", "comment", "Reply", "reply")  # Collectors give these to comments.
 _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
 _PRIVATE_FLAGS = ("true", "1", "1.0", "yes", "private")
 _SHORTEST_ID = 5  # A shorter one is in any link by chance.
@@ -35,7 +34,7 @@ Columns = dict[str, Column]
 def repaired(given: Mapping[str, Column], reading: Reading, faults: Faults) -> Columns:
     columns = dict(given)
     if reading.columns and not reading.is_by_name:
-        for repair in (_texts, _times, _references, _accounts, _links):
+        for repair in (_texts, _times, _unquoted, _references, _accounts, _links):
             columns |= repair(columns, reading, faults)
     return columns
 
@@ -92,7 +91,7 @@ def _from_html(cell: Any) -> tuple[Any, list[str]]:
 
 def _titled(title: str, cell: object) -> str:
     body = "" if cell is None or str(cell).strip() in NULLS else str(cell)
-    return body if body.startswith(title) else f"{title}\n\n{body}".strip()
+    return body if body.startswith(title.rstrip(".… ") or title) else f"{title}\n\n{body}".strip()
 
 
 def _times(columns: Columns, reading: Reading, _: Faults) -> Columns:
@@ -106,6 +105,12 @@ def _times(columns: Columns, reading: Reading, _: Faults) -> Columns:
         times = with_offsets(_written(times))
     zones = {"timezone": pa.repeat("UTC", len(times))} if "utc" in reading.repairs else {}
     return {"created_at": times, **zones}
+
+
+def _unquoted(columns: Columns, reading: Reading, _: Faults) -> Columns:
+    """Some programs put an id in quotes inside its cell, to keep a spreadsheet from rounding it."""
+    names = columns.keys() & {"id", "parent_id", "thread_id", "repost_of"} if "quotes" in reading.repairs else ()
+    return {name: pc.utf8_trim(_written(columns[name]), '"') for name in names}
 
 
 def _references(columns: Columns, reading: Reading, _: Faults) -> Columns:
@@ -180,7 +185,7 @@ def _is_among(column: Column, marks: tuple[str, ...]) -> np.ndarray:
 
 def _without_withdrawn(column: Column, replacement: str | None) -> Column:
     column = _as_arrow(column)
-    is_withdrawn = pc.is_in(column if is_text(column) else trimmed(column), pa.array(_WITHDRAWN))
+    is_withdrawn = pc.is_in(column if is_text(column) else trimmed(column), pa.array(WITHDRAWN))
     return _replaced(column, mask(is_withdrawn), replacement)
 
 

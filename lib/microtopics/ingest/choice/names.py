@@ -21,7 +21,7 @@ _WORDS = {
     # Whose it is.
     "post": "post tweet status comment message msg toot skeet item document entry note review submission",
     "person": "user author account owner sender poster creator from by actor commenter influencer uid "
-    "autor auteur usuario",
+    "autor auteur usuario 用户名 作者",
     "parent": "parent replied",
     "reply": "reply replies response answer",
     "to": "to",

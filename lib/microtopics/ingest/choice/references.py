@@ -96,10 +96,11 @@ def repost_of(column: Candidate, chosen: Chosen) -> Merit:
 
 
 def placeholders(parents: Candidate, ids: Candidate | None) -> list[str]:
-    """The words that many rows have for a parent, and that look like no id, as "root" does."""
+    """The commonest parent, if it is a word that looks like no id, as "root" does."""
     if ids is None or not ids.filled:
         return []
-    words = (word for word, count in Counter(parents.filled).items() if count > 1 and not any(map(str.isdigit, word)))
+    commonest = Counter(parents.filled).most_common(1)
+    words = (word for word, count in commonest if count > 1 and not any(map(str.isdigit, word)))
     return [word for word in words if ids.is_number or 2 * len(word) < min(map(len, ids.filled))]
 
 
@@ -114,7 +115,9 @@ def _holds_ids(column: Candidate, ids: Candidate | None, is_usual: int) -> bool:
     if is_usual or _hits(column, ids):
         return True
     forms = {_form(text) for text in ids.filled} if ids else set()
-    return "id" in column.tags and bool(ids) and all(_form(text) in forms for text in _references(column, ids))
+    # `reply_to` is often an account, whereas `in_reply_to` and `parent` are posts.
+    names_post = not column.tags.isdisjoint(("id", "parent")) or "in" in words_of(column.name)
+    return names_post and bool(ids) and all(_form(text) in forms for text in _references(column, ids))
 
 
 def _references(column: Candidate, ids: Candidate | None) -> list[str]:

@@ -24,6 +24,7 @@ def find_repairs(chosen: Chosen, header: tuple[str, ...], is_csv: bool, is_id_na
         "line_breaks": text and _has_written_breaks(text, is_csv),
         "serial_dates": time and time.is_serial,
         "utc": time and not time.moments.exactness[2] and not {"utc", "gmt"}.isdisjoint(words_of(time.name)),
+        "quotes": ids and ids.mostly(lambda text: text[0] == text[-1] == '"'),
         "zero": _is_zero_a_placeholder(ids, chosen.get("parent_id")),
         "fullnames": is_reddit and not is_id_named,
         "bare_parents": is_reddit and is_id_named,

@@ -35,7 +35,7 @@ def _may_be_author(column: Candidate) -> bool:
     if column.name.isdigit():  # Without a header, labels such as "positive" differ from handles in being few.
         return column.share(_HANDLE.fullmatch) > 0.9 and len(set(column.filled)) > 3
     is_named = column.says("person", "name", "shown", "full", "id") or column.says("handle", "person", "name", UNKNOWN)
-    return is_named or column.tags == {"name"}
+    return is_named or words_of(column.name) in (["name"], ["nickname"], ["display", "name"])
 
 
 def _author_id(column: Candidate, _: Chosen) -> Merit:

@@ -23,7 +23,7 @@ from microtopics.ingest.source import Source
 SAMPLE_RECORDS = 100  # Enough to get past a few broken records, and few enough to open thousands of files.
 _IN_MADE_IDS: set[Role] = {"text", "title", "full_text", "author", "parent_id", "urls"}
 _IN_MADE_IDS |= {"created_at", "time_of_day", "timezone"}
-_REPAIRS_OF_IDS: set[Repair] = {"zero", "fullnames", "bare_parents", "parents_in_ids"}
+_REPAIRS_OF_IDS: set[Repair] = {"quotes", "zero", "fullnames", "bare_parents", "parents_in_ids"}
 
 
 def with_reading(

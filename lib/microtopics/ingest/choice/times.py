@@ -15,9 +15,10 @@ def created_at(column: Candidate, _: Chosen) -> Merit:
     usual, is_named = column.usualness("created_at"), column.says("time created", UNKNOWN)
     if usual or is_named:
         is_readable = column.moments.is_readable
-    elif column.tags <= {UNKNOWN}:
-        # One time for all rows is that of the export. Only without a header is a bare number taken for a time.
-        is_readable = len(set(column.filled)) > 1 and (column.is_date or (column.name.isdigit() and column.is_epoch))
+    elif column.tags <= {UNKNOWN, "post"}:
+        # One moment for all rows is that of the export. Only without a header is a bare number taken for a time.
+        is_time = column.is_date or (column.name.isdigit() and column.is_epoch)
+        is_readable = is_time and (len(set(column.filled)) > 1 or not column.moments.exactness[1])
     else:
         return None
     # A usual name with times that cannot be read is chosen last, so that the run stops and says so.
