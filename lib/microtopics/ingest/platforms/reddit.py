@@ -4,7 +4,7 @@ from typing import Any
 
 from microtopics.ingest.records import OTHER_EVENT, POST, PRIVATE, Json, Record, at, unescaped
 
-_WITHDRAWN = ("[deleted]", "[removed]")
+WITHDRAWN = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "[ Removed by moderator ]", "[deleted by user]")
 _DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
 OWN_HOSTS = ("https://i.redd.it/", "https://v.redd.it/", "https://www.reddit.com/gallery/", "/")
 
@@ -22,11 +22,11 @@ def parse(item: Json) -> Record:
         return Record(OTHER_EVENT)
     thing = item["data"] if "kind" in item and "data" in item else item
     body = thing["body"] if "body" in thing else thing.get("selftext") or ""
-    withdrawn = body in _WITHDRAWN
+    withdrawn = body in WITHDRAWN
     post = Record(
         kind=PRIVATE if thing.get("subreddit_type") == "private" else POST,
         text="" if withdrawn else unescaped(body),
-        author=None if thing.get("author") in _WITHDRAWN else thing.get("author"),
+        author=None if thing.get("author") in WITHDRAWN else thing.get("author"),
         created_at=thing.get("created_utc"),
         edited_at=_changed_at(thing, withdrawn),
         global_id=True,
@@ -44,7 +44,8 @@ def _comment(post: Record, comment: Json) -> Record:
 
 def _submission(post: Record, submission: Json) -> Record:
     post.id = post.thread_id = _name("t3_", submission["id"])
-    post.text = f"{unescaped(submission['title'])}\n\n{post.text}".strip()
+    title = "" if submission["title"] in WITHDRAWN else unescaped(submission["title"])
+    post.text = f"{title}\n\n{post.text}".strip()
     post.repost_of = submission.get("crosspost_parent")
     link = unescaped(submission.get("url") or "")
     if not (submission.get("is_self") or link.startswith(OWN_HOSTS) or f"/comments/{post.id[3:]}/" in link):
