@@ -1,4 +1,4 @@
-// The address says all that is shown, as in #topic=50&from=2022-02-01&to=2022-03-31, so it can be shared and gone back to.
+// The address says all that is shown, so it can be shared and gone back to: #topic=50&from=2022-02-01&to=2022-03-31.
 
 import { calendar, groupings, hashtagsById, themes, topics } from "./content.js";
 import { isoText, parseDay } from "./days.js";

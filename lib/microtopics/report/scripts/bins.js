@@ -42,7 +42,11 @@ function wholeBins(period, most) {
 function startsWithin({ first, last }, { days, months, origin = 0 }) {
   const startOf = (count) => (days ? origin + count * days : firstOfMonth(count * months));
   const starts = [];
-  for (let count = Math.floor(days ? (first - origin) / days : monthOf(first) / months); startOf(count) <= last; count++) {
+  for (
+    let count = Math.floor(days ? (first - origin) / days : monthOf(first) / months);
+    startOf(count) <= last;
+    count++
+  ) {
     if (startOf(count) >= first) starts.push(startOf(count));
   }
   return starts;

@@ -19,7 +19,8 @@ export function cardHead(item, view, facts, period) {
 }
 
 export function missingNote({ missing, fields }) {
-  return missing && element("p", { class: "rise", role: "status" }, `This report has no ${missing} “${fields[missing]}”.`);
+  const text = `This report has no ${missing} “${fields[missing]}”.`;
+  return missing && element("p", { class: "rise", role: "status" }, text);
 }
 
 export function course(item, period) {
@@ -30,12 +31,21 @@ export function course(item, period) {
   return block(
     `Posts per ${barUnit(period)}`,
     period ? "A double click shows all time again" : "Drag to choose a period",
-    around && note(element("b", { class: "peak" }, peakText(peak)), " ", canZoom && element("a", { href: addressWith(periodFields(around)) }, "Show those weeks")),
+    around &&
+      note(
+        element("b", { class: "peak" }, peakText(peak)),
+        " ",
+        canZoom && element("a", { href: addressWith(periodFields(around)) }, "Show those weeks"),
+      ),
     timeChart([item], period),
   );
 }
 
 export function twoColumns(main, side) {
   const columns = [main, side].filter((blocks) => blocks.some(Boolean));
-  return element("div", { class: "columns" }, columns.map((blocks) => element("div", {}, blocks)));
+  return element(
+    "div",
+    { class: "columns" },
+    columns.map((blocks) => element("div", {}, blocks)),
+  );
 }

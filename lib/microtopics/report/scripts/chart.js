@@ -32,7 +32,12 @@ export function timeChart(layers, chosen, { bare = false } = {}) {
   const name = layers.length === 1 ? layers[0].name : "All themes";
   const drawing = shape(
     "svg",
-    { viewBox: `0 ${-top} 1 ${top}`, preserveAspectRatio: "none", role: "img", "aria-label": `${name}: posts per ${unit}, ${periodText(period)}` },
+    {
+      viewBox: `0 ${-top} 1 ${top}`,
+      preserveAspectRatio: "none",
+      role: "img",
+      "aria-label": `${name}: posts per ${unit}, ${periodText(period)}`,
+    },
     layers.map(({ colour }, layer) => shape("path", { d: outline(bars, layer), fill: colour })),
   );
   const plot = element("div", { class: "plot" }, drawing, !bare && countAxis(top));
@@ -43,7 +48,9 @@ export function timeChart(layers, chosen, { bare = false } = {}) {
 function outline(bars, layer) {
   const boxes = bars.map(({ left, right, counts }) => {
     const gap = BAR_GAP * (right - left);
-    return counts[layer] ? `M${left + gap},${-sum(counts.slice(0, layer))}v${-counts[layer]}H${right - gap}v${counts[layer]}z` : "";
+    return counts[layer]
+      ? `M${left + gap},${-sum(counts.slice(0, layer))}v${-counts[layer]}H${right - gap}v${counts[layer]}z`
+      : "";
   });
   return boxes.join("");
 }
@@ -51,11 +58,15 @@ function outline(bars, layer) {
 // A round number whose half is whole too.
 function roundedUp(count) {
   const power = 10 ** Math.floor(Math.log10(count));
-  return [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((factor) => factor * power).find((top) => top >= count && top % 2 === 0);
+  return [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10]
+    .map((factor) => factor * power)
+    .find((top) => top >= count && top % 2 === 0);
 }
 
 function countAxis(top) {
-  return [1, 0.5].map((part) => element("div", { class: "level", style: `bottom:${100 * part}%` }, element("span", {}, number(top * part))));
+  return [1, 0.5].map((part) =>
+    element("div", { class: "level", style: `bottom:${100 * part}%` }, element("span", {}, number(top * part))),
+  );
 }
 
 // A label stands to the right of its tick, over the days that it names.

@@ -26,7 +26,8 @@ function mark(list, chosen) {
     link.tabIndex = link === (current ?? links[0]) ? 0 : -1;
   }
   const top = current?.offsetTop - list.scrollTop;
-  if (top < 0 || top > list.clientHeight - current?.offsetHeight) list.scrollTop = current.offsetTop - list.clientHeight / 2;
+  if (top < 0 || top > list.clientHeight - current?.offsetHeight)
+    list.scrollTop = current.offsetTop - list.clientHeight / 2;
 }
 
 function moveInList(event) {
@@ -35,5 +36,6 @@ function moveInList(event) {
   const links = [...event.currentTarget.children];
   const next = links[clamp(links.indexOf(event.target) + MOVES[event.key], 0, links.length - 1)];
   next.focus();
-  if (!narrowScreen.matches) go(next.getAttribute("href"), { replace: true }); // on a phone the card would hide the list
+  // On a phone the card would hide the list.
+  if (!narrowScreen.matches) go(next.getAttribute("href"), { replace: true });
 }

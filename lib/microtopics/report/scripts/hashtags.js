@@ -17,7 +17,10 @@ export function showHashtags(place) {
   showExplorer(byId("hashtags"), {
     key: addressOf({}),
     makeHead: () => note(`${counted(listed.length, "hashtag")}, by posts${period ? " in this period" : ""}`),
-    makeLinks: () => listed.map((entry) => rankedLink(entry, { largest: listed[0].size, figure: number(entry.size), "data-id": entry.item.id })),
+    makeLinks: () =>
+      listed.map((entry) =>
+        rankedLink(entry, { largest: listed[0].size, figure: number(entry.size), "data-id": entry.item.id }),
+      ),
     chosen: chosen?.item,
     card: [missingNote(place), chosen && hashtagCard(chosen, period)],
     isCardAsked: Boolean(hashtag || place.missing),
@@ -26,12 +29,22 @@ export function showHashtags(place) {
 
 function hashtagCard({ item: hashtag, size }, period) {
   const usedIn = hashtag.topics.map(([row, posts]) =>
-    linkTo(topics[row], {}, dot(topics[row]), element("bdi", { class: "name" }, topics[row].name), element("span", { class: "figure" }, number(posts))),
+    linkTo(
+      topics[row],
+      {},
+      dot(topics[row]),
+      element("bdi", { class: "name" }, topics[row].name),
+      element("span", { class: "figure" }, number(posts)),
+    ),
   );
-  const source = hashtag.fromLinks ? "going by how long its links were shared" : "by default, as none of its links was shared twice";
+  const source = hashtag.fromLinks
+    ? "going by how long its links were shared"
+    : "by default, as none of its links was shared twice";
   return [
     cardHead(hashtag, "hashtags", [counted(size, "post")], period),
-    hashtag.series && hashtag.sigma && note(`For the model, its words fade over ${counted(hashtag.sigma, "day")}, ${source}.`),
+    hashtag.series &&
+      hashtag.sigma &&
+      note(`For the model, its words fade over ${counted(hashtag.sigma, "day")}, ${source}.`),
     course(hashtag, period),
     twoColumns([busiestDays(hashtag, period)], [block("Topics that use it", period && "all time", usedIn)]),
   ];
@@ -44,8 +57,16 @@ function busiestDays(hashtag, period) {
       "div",
       { class: "day" },
       element("span", {}, day === null ? "No date" : dayText(day), element("small", {}, counted(posts, "post"))),
-      element("span", { class: "chips" }, words.map((word) => element("bdi", { class: "chip" }, word))),
+      element(
+        "span",
+        { class: "chips" },
+        words.map((word) => element("bdi", { class: "chip" }, word)),
+      ),
     ),
   );
-  return block(hashtag.series ? "Words of its busiest days" : "Its words", hashtag.series && "each from that day's posts alone", rows);
+  return block(
+    hashtag.series ? "Words of its busiest days" : "Its words",
+    hashtag.series && "each from that day's posts alone",
+    rows,
+  );
 }

@@ -15,7 +15,13 @@ export function topicMap(ranked, panelWidth) {
   const drawn = ranked.filter(({ item }) => item.place);
   const width = Math.max(panelWidth - PANEL_PADDING, LEAST_WIDTH);
   const height = clamp(260 + 5 * drawn.length, 300, narrowScreen.matches ? 480 : 720);
-  const frame = element("div", { class: "frame", style: `height:${height}px`, tabindex: 0, role: "group", "aria-label": "Map" });
+  const frame = element("div", {
+    class: "frame",
+    style: `height:${height}px`,
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Map",
+  });
   let level = 0;
 
   function zoom(change) {
@@ -28,18 +34,24 @@ export function topicMap(ranked, panelWidth) {
 
   zoom(0);
   const placed = topics.filter(({ place }) => place).length;
-  const zoomButton = (change, sign, label) => element("button", { "aria-label": label, onclick: () => zoom(change) }, sign);
+  const zoomButton = (change, sign, label) =>
+    element("button", { "aria-label": label, onclick: () => zoom(change) }, sign);
   return element(
     "div",
     { id: "map", class: "panel" },
     element("div", { class: "zoom" }, zoomButton(-1, "−", "Zoom out"), zoomButton(1, "+", "Zoom in")),
     element("h2", {}, "Map"),
     note(
-      `Topics that are alike in ${content.mapSource} lie near each other. A circle's area shows its posts, and its colour its theme.`,
+      `Topics that are alike in ${content.mapSource} lie near each other. `,
+      "A circle's area shows its posts, and its colour its theme.",
       placed < topics.length && ` Only the ${placed} largest topics of all time have a place.`,
     ),
     frame,
-    element("div", { class: "legend" }, themes.map((theme) => linkTo(theme))),
+    element(
+      "div",
+      { class: "legend" },
+      themes.map((theme) => linkTo(theme)),
+    ),
   );
 }
 
@@ -57,7 +69,11 @@ function mapDrawing(ranked, width, height) {
       ),
     ),
     labelsOf(circles, width, height).map(({ item, lines, x, y, halfHeight }) =>
-      shape("text", opens(item), lines.map((line, place) => shape("tspan", { x, y: y - halfHeight + (place + 0.8) * LINE_HEIGHT }, line))),
+      shape(
+        "text",
+        opens(item),
+        lines.map((line, place) => shape("tspan", { x, y: y - halfHeight + (place + 0.8) * LINE_HEIGHT }, line)),
+      ),
     ),
   );
 }

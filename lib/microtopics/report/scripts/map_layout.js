@@ -45,7 +45,10 @@ export function labelsOf(circles, width, height) {
   const labels = [];
   for (const [place, circle] of circles.entries()) {
     const lines = wrapped(circle.item.name);
-    const [halfWidth, halfHeight] = [(LETTER_WIDTH * Math.max(...lines.map(letterWidths))) / 2, (LINE_HEIGHT * lines.length) / 2];
+    const [halfWidth, halfHeight] = [
+      (LETTER_WIDTH * Math.max(...lines.map(letterWidths))) / 2,
+      (LINE_HEIGHT * lines.length) / 2,
+    ];
     const shifts = [0, circle.radius + halfHeight, -circle.radius - halfHeight];
     const options = shifts.map((shift) => ({
       item: circle.item,
@@ -68,7 +71,10 @@ function coreOf({ x, y, radius }) {
 }
 
 function overlap(one, other) {
-  return Math.abs(one.x - other.x) < one.halfWidth + other.halfWidth + 2 && Math.abs(one.y - other.y) < one.halfHeight + other.halfHeight;
+  return (
+    Math.abs(one.x - other.x) < one.halfWidth + other.halfWidth + 2 &&
+    Math.abs(one.y - other.y) < one.halfHeight + other.halfHeight
+  );
 }
 
 // A Chinese character is as wide as two letters.

@@ -38,7 +38,9 @@ function themeTiles(ranked, period) {
     "div",
     { id: "themes" },
     element("h2", {}, `Themes${period ? `, ${periodText(period)}` : ""}`),
-    note("Each with its largest topics, their ranks among all topics, and their shares of all posts. Copies count once."),
+    note(
+      "Each with its largest topics, their ranks among all topics, and their shares of all posts. Copies count once.",
+    ),
     element("div", { class: "tiles" }, tiles),
   );
 }
@@ -49,7 +51,13 @@ function news(id, heading, remark, entries) {
 }
 
 function newsLink(topic, period, mark, remark) {
-  const name = element("span", { class: "name" }, element("bdi", {}, topic.name), flag(mark), element("small", {}, remark));
+  const name = element(
+    "span",
+    { class: "name" },
+    element("bdi", {}, topic.name),
+    flag(mark),
+    element("small", {}, remark),
+  );
   return linkTo(topic, { href: addressOf({ topic: topic.id, ...periodFields(period) }) }, dot(topic), name);
 }
 
@@ -57,23 +65,32 @@ function risingTopics() {
   if (!trends) return null;
   const entries = trends.rows.map((row) => {
     const { before, share, posts } = topics[row].rise;
-    return newsLink(topics[row], risePeriod(), riseFlag(topics[row]), `${percent(before)} → ${percent(share)} · ${counted(posts, "post")}`);
+    return newsLink(
+      topics[row],
+      risePeriod(),
+      riseFlag(topics[row]),
+      `${percent(before)} → ${percent(share)} · ${counted(posts, "post")}`,
+    );
   });
-  const remark = `Share of the data's last ${counted(trends.days, "day")}, against the ${counted(trends.earlierDays, "day")} before`;
-  return news("rising", "New and rising", remark, entries);
+  const [late, early] = [trends.days, trends.earlierDays].map((days) => counted(days, "day"));
+  return news("rising", "New and rising", `Share of the data's last ${late}, against the ${early} before`, entries);
 }
 
 function addedTopics() {
-  const entries = topics.filter(({ isNew }) => isNew).map((topic) => newsLink(topic, null, "new", counted(topic.size, "post")));
+  const entries = topics
+    .filter(({ isNew }) => isNew)
+    .map((topic) => newsLink(topic, null, "new", counted(topic.size, "post")));
   return news("added", "Added by this run", "Topics that the store did not have before", entries);
 }
 
 function leaders(ranked, period) {
-  const rows = ranked.slice(0, LEADERS).map((entry) =>
-    calendar
-      ? element("div", { class: "course" }, rankedLink(entry), timeChart([entry.item], period, { bare: true }))
-      : rankedLink(entry, { largest: ranked[0].size }),
-  );
+  const rows = ranked
+    .slice(0, LEADERS)
+    .map((entry) =>
+      calendar
+        ? element("div", { class: "course" }, rankedLink(entry), timeChart([entry.item], period, { bare: true }))
+        : rankedLink(entry, { largest: ranked[0].size }),
+    );
   const list = element("div", { id: "leaders" }, rows, !rows.length && note("No topic has a post in this period."));
   if (!calendar) return element("div", { class: "panel" }, element("h2", {}, "The largest topics"), list);
   const remarks = [
@@ -92,5 +109,9 @@ function leaders(ranked, period) {
 }
 
 function legend() {
-  return element("div", { class: "legend" }, themes.map((theme) => linkTo(theme)));
+  return element(
+    "div",
+    { class: "legend" },
+    themes.map((theme) => linkTo(theme)),
+  );
 }

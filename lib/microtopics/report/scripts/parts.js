@@ -20,7 +20,9 @@ export function flag(text) {
 // Nothing, if it would be empty.
 export function block(heading, aside, ...children) {
   const title = element("h3", {}, heading, aside && element("small", {}, aside));
-  return children.flat(Infinity).some(Boolean) && element("div", { class: "block", "data-block": heading }, title, children);
+  return (
+    children.flat(Infinity).some(Boolean) && element("div", { class: "block", "data-block": heading }, title, children)
+  );
 }
 
 // To a theme, a topic or a hashtag.
@@ -33,7 +35,11 @@ export function linkTo(item, attributes = {}, ...children) {
 export function rankedLink({ item, rank, size, share }, { largest, figure = percent(share), ...attributes } = {}) {
   return linkTo(
     item,
-    { title: counted(size, "post"), style: largest && `--size:${size / largest};--colour:${item.colour ?? "var(--accent)"}`, ...attributes },
+    {
+      title: counted(size, "post"),
+      style: largest && `--size:${size / largest};--colour:${item.colour ?? "var(--accent)"}`,
+      ...attributes,
+    },
     element("span", { class: "rank" }, ordinal(rank)),
     dot(item),
     element("span", { class: "name" }, element("bdi", {}, item.name), item.isNew && flag("new")),
@@ -55,13 +61,23 @@ export function webLink({ url, title, posts }) {
 
 export function quotation({ text, author, day, link }) {
   const byline = [author, day !== null && dayText(day)].filter(Boolean).join(" · ");
-  return element("blockquote", {}, element("p", { dir: "auto" }, text), link && webLink(link), element("small", {}, byline));
+  return element(
+    "blockquote",
+    {},
+    element("p", { dir: "auto" }, text),
+    link && webLink(link),
+    element("small", {}, byline),
+  );
 }
 
 // The first nodes, and a button for the others.
 export function folded(nodes, shown, noun) {
   for (const node of nodes.slice(shown)) node.dataset.folded = "";
-  return [nodes, nodes.length > shown && element("button", { class: "unfold" }, `Show ${counted(nodes.length - shown, `more ${noun}`)}`)];
+  return [
+    nodes,
+    nodes.length > shown &&
+      element("button", { class: "unfold" }, `Show ${counted(nodes.length - shown, `more ${noun}`)}`),
+  ];
 }
 
 export function unfold(button) {
@@ -74,6 +90,13 @@ export function unfold(button) {
 
 // `options` are pairs of a value and its text.
 export function menu(id, label, options, chosen, choose) {
-  const entries = options.map(([value, text]) => element("option", { value, selected: String(value) === String(chosen) }, text));
-  return element("label", {}, element("span", {}, label), element("select", { id, onchange: ({ target }) => choose(target.value) }, entries));
+  const entries = options.map(([value, text]) =>
+    element("option", { value, selected: String(value) === String(chosen) }, text),
+  );
+  return element(
+    "label",
+    {},
+    element("span", {}, label),
+    element("select", { id, onchange: ({ target }) => choose(target.value) }, entries),
+  );
 }

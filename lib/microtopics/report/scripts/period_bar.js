@@ -24,7 +24,12 @@ function dayInput(field, label, day) {
   const limits = { min: isoText(calendar.first), max: isoText(calendar.last) };
   // A year that is half typed is outside the limits.
   const onchange = ({ target }) => target.value && target.validity.valid && go(addressWith({ [field]: target.value }));
-  return element("label", {}, element("span", {}, label), element("input", { id: field, type: "date", value: isoText(day), ...limits, onchange }));
+  return element(
+    "label",
+    {},
+    element("span", {}, label),
+    element("input", { id: field, type: "date", value: isoText(day), ...limits, onchange }),
+  );
 }
 
 export function showPeriod({ period, fields }) {

@@ -61,7 +61,12 @@ function reading(bar, layers) {
   if (layers.length > 1) {
     const parts = layers.map((layer, place) => ({ layer, posts: bar.counts[place] })).filter(({ posts }) => posts);
     const leading = parts.sort((one, other) => other.posts - one.posts).slice(0, LAYERS_READ);
-    return [heading, leading.map(({ layer, posts }) => element("div", {}, dot(layer), element("bdi", {}, layer.name), `: ${number(posts)}`))];
+    return [
+      heading,
+      leading.map(({ layer, posts }) =>
+        element("div", {}, dot(layer), element("bdi", {}, layer.name), `: ${number(posts)}`),
+      ),
+    ];
   }
   const peak = layers[0].series.peak?.(bar);
   return [heading, peak?.posts && lengthOf(peak) < lengthOf(bar) && element("div", {}, peakText(peak))];

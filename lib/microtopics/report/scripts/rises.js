@@ -13,7 +13,11 @@ export function risePeriod() {
 
 // The last days, if the topic is rising and the period is the one that shows it.
 export function risingDays(topic, period) {
-  const isShown = topic.rise && period?.last === calendar.last && period.first > risePeriod().first - calendar.step && period.first <= risePeriod().first;
+  const isShown =
+    topic.rise &&
+    period?.last === calendar.last &&
+    period.first > risePeriod().first - calendar.step &&
+    period.first <= risePeriod().first;
   return isShown ? { first: calendar.last + 1 - trends.days, last: calendar.last } : null;
 }
 

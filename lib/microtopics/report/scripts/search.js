@@ -27,7 +27,9 @@ function weightedTexts(item) {
   const texts = [[item.name, NAME_WEIGHT]];
   if (item.kind !== "topic") return texts;
   for (const [facet, terms] of Object.entries(item.facets)) {
-    texts.push(...terms.map(([word, weight, stem]) => [word, facet === "social" ? weight : OTHER_FACETS * weight, stem]));
+    texts.push(
+      ...terms.map(([word, weight, stem]) => [word, facet === "social" ? weight : OTHER_FACETS * weight, stem]),
+    );
   }
   const weightOf = (posts) => posts / item.withCopies / WORDS_PER_POST;
   texts.push(...item.hashtags.map(([id, posts]) => [`#${id}`, weightOf(posts)]));
@@ -38,12 +40,20 @@ function weightedTexts(item) {
 function match(item, words, compare) {
   const found = words.map((word) =>
     entriesOf(item)
-      .map(({ text, weight, keys }) => ({ text, merit: weight * Math.max(0, ...keys.map((key) => compare(word, key))) }))
+      .map(({ text, weight, keys }) => ({
+        text,
+        merit: weight * Math.max(0, ...keys.map((key) => compare(word, key))),
+      }))
       .filter(({ merit }) => merit),
   );
   if (!found.every((hits) => hits.length)) return null;
   const merits = found.map((hits) => Math.log(sum(hits.map(({ merit }) => merit))));
-  const texts = new Set(found.flat().map(({ text }) => text).filter((text) => text !== item.name));
+  const texts = new Set(
+    found
+      .flat()
+      .map(({ text }) => text)
+      .filter((text) => text !== item.name),
+  );
   return { item, texts: [...texts], score: sum(merits) / words.length + Math.log(item.size + 1) / 2 };
 }
 
@@ -61,7 +71,9 @@ export function search(query) {
   const whole = found(likeness);
   const [ofTopics, ofThemes, ofHashtags] = whole.some((hits) => hits.length) ? whole : found(beginning);
   const tags = [...ofHashtags, ...matches(hashtags, words, beginning)];
-  const numbered = topics.filter(({ id }) => query.trim().replace(/^topic\s*/i, "") === String(id)).map((item) => ({ item, texts: [] }));
+  const numbered = topics
+    .filter(({ id }) => query.trim().replace(/^topic\s*/i, "") === String(id))
+    .map((item) => ({ item, texts: [] }));
   const groups = [[...numbered, ...ofTopics], ofThemes, tags].map(leadingResults);
   return (query.trim().startsWith("#") ? groups.reverse() : groups).flat();
 }

@@ -19,7 +19,9 @@ export function searchFor(text) {
 function showResults() {
   results = search(field.value);
   refill(byId("results"), results.map(resultOption));
-  byId("tally").textContent = results.length ? "The best match first" : "Nothing has this among its leading words. microtopics search looks in the posts.";
+  byId("tally").textContent = results.length
+    ? "The best match first"
+    : "Nothing has this among its leading words. The command “microtopics search” looks in the posts.";
   setOpen(field.value.trim() !== "");
   activate(0);
 }

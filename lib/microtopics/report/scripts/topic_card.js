@@ -20,7 +20,9 @@ export function topicCard({ item: topic, rank, size, share }, period) {
     size && `${ordinal(rank)} of ${counted(topics.length, "topic")}`,
     !period && topic.withCopies > size && `${number(topic.withCopies)} with copies`,
   ];
-  const scope = [calendar && period && "all time", topic.withCopies > topic.size && "with copies"].filter(Boolean).join(", ");
+  const scope = [calendar && period && "all time", topic.withCopies > topic.size && "with copies"]
+    .filter(Boolean)
+    .join(", ");
   return element(
     "div",
     { style: `--colour:${topic.colour}` },
@@ -33,11 +35,23 @@ export function topicCard({ item: topic, rank, size, share }, period) {
     twoColumns(
       [typicalPosts(topic, period)],
       [
-        block("Leading authors", scope, topic.authors.map(([author, posts]) => tally(author, posts / topic.withCopies, number(posts)))),
+        block(
+          "Leading authors",
+          scope,
+          topic.authors.map(([author, posts]) => tally(author, posts / topic.withCopies, number(posts))),
+        ),
         ...groupings.filter(({ name }) => name !== "author").map((grouping) => split(topic, grouping, scope)),
-        block("Hashtags", scope, topic.hashtags.length && element("div", { class: "chips" }, topic.hashtags.map(hashtagChip))),
+        block(
+          "Hashtags",
+          scope,
+          topic.hashtags.length && element("div", { class: "chips" }, topic.hashtags.map(hashtagChip)),
+        ),
         block("Links", scope, topic.links.map(webLink)),
-        block("Most alike", "", (topic.alike ?? []).map((row) => linkTo(topics[row]))),
+        block(
+          "Most alike",
+          "",
+          (topic.alike ?? []).map((row) => linkTo(topics[row])),
+        ),
       ],
     ),
   );
@@ -50,8 +64,13 @@ function facetColumns(topic) {
     const heaviest = Math.max(...shown.map(([, weight]) => weight));
     return block(
       content.facetNames[facet],
-      facet === "auxiliary" && `supply ${percent(topic.borrowed)} of the posts' words`,
-      element("div", { class: "words" }, shown.map(([word, weight]) => wordButton(word, weight, heaviest))),
+      "",
+      element(
+        "div",
+        { class: "words" },
+        shown.map(([word, weight]) => wordButton(word, weight, heaviest)),
+      ),
+      facet === "auxiliary" && element("small", {}, `Pages supply ${percent(topic.borrowed)} of the posts' words`),
     );
   });
   return element("div", { class: "facets" }, columns);
@@ -59,7 +78,11 @@ function facetColumns(topic) {
 
 // A hashtag opens its panel, and any other word is searched for.
 function wordButton(word, weight, heaviest) {
-  const look = { class: "word", style: `--size:${weight / heaviest}`, title: `${word}: ${percent(weight)} of this facet` };
+  const look = {
+    class: "word",
+    style: `--size:${weight / heaviest}`,
+    title: `${word}: ${percent(weight)} of this facet`,
+  };
   const hashtag = word.startsWith("#") && hashtagsById.get(word.slice(1).toLowerCase());
   const text = element("bdi", {}, word);
   return hashtag ? linkTo(hashtag, look, text) : element("button", { ...look, onclick: () => searchFor(word) }, text);
@@ -72,8 +95,16 @@ export function postsWithin(topic, period) {
 function typicalPosts(topic, period) {
   const rising = risingDays(topic, period);
   const quotes = postsWithin(topic, rising ?? period).map(quotation);
-  const none = period && !quotes.length && note("The report quotes no post of this period. microtopics search finds them in the store.");
-  return block(rising ? "Posts of the rise" : "Typical posts", period && !rising && "of this period", folded(quotes, POSTS_SHOWN, "post"), none);
+  const none =
+    period &&
+    !quotes.length &&
+    note("The report quotes no post of this period. The command “microtopics search” finds them.");
+  return block(
+    rising ? "Posts of the rise" : "Typical posts",
+    period && !rising && "of this period",
+    folded(quotes, POSTS_SHOWN, "post"),
+    none,
+  );
 }
 
 function tally(name, share, remark) {
@@ -88,8 +119,15 @@ function tally(name, share, remark) {
 
 function split(topic, { name, groups, topics: { posts } }, scope) {
   const everyone = sum(topics.map(({ withCopies }) => withCopies));
-  const parts = groups.map((group, place) => ({ group, own: posts[place][topic.row], usual: sum(posts[place]) / everyone }));
-  const leading = parts.filter(({ own }) => own).sort((one, other) => other.own - one.own).slice(0, GROUPS_SHOWN);
+  const parts = groups.map((group, place) => ({
+    group,
+    own: posts[place][topic.row],
+    usual: sum(posts[place]) / everyone,
+  }));
+  const leading = parts
+    .filter(({ own }) => own)
+    .sort((one, other) => other.own - one.own)
+    .slice(0, GROUPS_SHOWN);
   const rest = topic.withCopies - sum(leading.map(({ own }) => own));
   return (
     leading.length &&
@@ -104,5 +142,10 @@ function split(topic, { name, groups, topics: { posts } }, scope) {
 }
 
 function hashtagChip([id, posts]) {
-  return linkTo({ kind: "hashtag", id }, { class: "chip" }, element("bdi", {}, `#${id}`), element("small", {}, number(posts)));
+  return linkTo(
+    { kind: "hashtag", id },
+    { class: "chip" },
+    element("bdi", {}, `#${id}`),
+    element("small", {}, number(posts)),
+  );
 }

@@ -15,11 +15,23 @@ export function showTopics(place) {
   const listed = ranked.filter(({ item, size }) => (size || !period) && (!theme || item.theme === theme));
   const chosen = topic ?? (theme ? null : ranked[0].item);
   const link = (entry, attributes) =>
-    rankedLink(entry, { largest: listed[0].size, href: addressOf({ theme: theme?.id, topic: entry.item.id }), ...attributes });
-  const card = chosen ? topicCard(ranked.find(({ item }) => item === chosen), period) : themeCard(theme, listed, link, period);
+    rankedLink(entry, {
+      largest: listed[0].size,
+      href: addressOf({ theme: theme?.id, topic: entry.item.id }),
+      ...attributes,
+    });
+  const card = chosen
+    ? topicCard(
+        ranked.find(({ item }) => item === chosen),
+        period,
+      )
+    : themeCard(theme, listed, link, period);
   showExplorer(byId("topics"), {
     key: addressOf({ theme: theme?.id }),
-    makeHead: () => [themeMenu(theme), note(`${counted(listed.length, "topic")}, by share of ${period ? "this period's" : "all"} posts`)],
+    makeHead: () => [
+      themeMenu(theme),
+      note(`${counted(listed.length, "topic")}, by share of ${period ? "this period's" : "all"} posts`),
+    ],
     makeLinks: () => listed.map((entry) => link(entry, { "data-id": entry.item.id })),
     chosen,
     card: [missingNote(place), card],
@@ -29,12 +41,18 @@ export function showTopics(place) {
 
 function themeMenu(theme) {
   const options = [["", "All themes"], ...themes.map(({ id, name }) => [id, name])];
-  return menu("theme", "Theme", options, theme?.id ?? "", (id) => go(addressOf(id ? { theme: id } : { view: "topics" })));
+  return menu("theme", "Theme", options, theme?.id ?? "", (id) =>
+    go(addressOf(id ? { theme: id } : { view: "topics" })),
+  );
 }
 
 function themeCard(theme, members, link, period) {
   const { rank, size, share } = ranking(themes, period).find(({ item }) => item === theme);
-  const facts = [counted(size, "post"), `${percent(share)} of all`, `${ordinal(rank)} of ${counted(themes.length, "theme")}`];
+  const facts = [
+    counted(size, "post"),
+    `${percent(share)} of all`,
+    `${ordinal(rank)} of ${counted(themes.length, "theme")}`,
+  ];
   const entries = members.map((entry) =>
     element("div", { class: "member" }, link(entry), postsWithin(entry.item, period).slice(0, 1).map(quotation)),
   );

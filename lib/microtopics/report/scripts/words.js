@@ -8,10 +8,16 @@ const SHORTEST_STEM = 3; // so that "aid" is no form of "ai"
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 
 // The stem that each leading word got when the posts were read.
-const stems = new Map(topics.flatMap(({ facets }) => facets.social ?? []).map(([word, , stem]) => [word.toLowerCase(), stem]));
+const stems = new Map(
+  topics.flatMap(({ facets }) => facets.social ?? []).map(([word, , stem]) => [word.toLowerCase(), stem]),
+);
 
 export function wordsOf(text) {
-  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize("NFC").toLowerCase();
+  const plain = text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC")
+    .toLowerCase();
   return plain.replace(/['’]s\b|['’.]/g, "").match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
 }
 
