@@ -1,8 +1,32 @@
 import numpy as np
 import pytest
 
+from microtopics.model import recent
 from microtopics.model.topic_ids import match_topics
-from model.planted import fit, label, leaders, peak, planted, post, refresh, topic_of
+from microtopics.model.update import update
+from model.planted import arriving, fit, label, leaders, peak, planted, post, refresh, thread, topic_of, with_meaning
+
+
+class Nights:
+    """A model through several refreshes, with the labels that a store would hold."""
+
+    def __init__(self, model, named=()):
+        self.model, self.named, self.recent, self.run, self.topics, self.merged = model, named, None, 1, {}, {}
+
+    def add(self, rows):
+        self.run += 1
+        done = update(self.model, arriving(rows), self.recent, self.run, pinned=lambda: self.named)
+        self.model, self.recent, self.merged = done.model, done.recent, self.merged | done.merged
+        self.topics |= {row["id"]: row["topic"] for row in done.labels.to_pylist() + done.relabelled.to_pylist()}
+        return self
+
+    @property
+    def waiting(self):
+        return {row["id"] for row in self.recent.to_pylist() if row["topic"] is None}
+
+
+def on(day, rows):
+    return [{**row, "day": day} for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +51,92 @@ def test_more_of_the_same_adds_counts_and_words_but_no_topic(model):
     assert list(updated.topic_ids) == list(model.topic_ids)
     assert updated.sizes[topic_of(model, 2)] == pytest.approx(300, abs=2)
     assert label(updated, [post("a", ["#fresh"])])[0]["topic"] == topic_of(model, 2)
+
+
+@pytest.mark.parametrize("meant", [list, with_meaning])
+def test_a_slow_story_waits_teaches_no_old_topic_and_then_becomes_one(meant):
+    model = fit(meant(planted(range(4))), topics=4)
+    nights, story = Nights(model), []
+    for night in range(1, 7):
+        story += planted([7], 4, seed=night)
+        nights.add(meant(story[-4:] + planted(range(4), 10, seed=night)))
+        if night < 4:
+            assert nights.waiting >= {row["id"] for row in story}
+            assert not [term for term in nights.model.terms().to_pylist() if term.startswith("t7")]
+    assert list(nights.model.topic_ids) == [0, 1, 2, 3, 4]
+    assert {id_ for id_, topic in nights.topics.items() if topic == 4} == {row["id"] for row in story}
+    assert nights.model.sizes.sum() + len(nights.waiting) == 400 + 6 * 44
+
+
+def test_a_new_topic_takes_back_its_posts_that_an_old_one_had_counted(model):
+    story = [
+        {**row, "terms": [*row["terms"][:3], f"t2w{n % 9}", f"t2w{9 + n % 11}"]}
+        for n, row in enumerate(planted([7], 40))
+    ]
+    nights = Nights(model).add(story[:4])
+    assert nights.model.sizes.sum() > 400
+    nights.add(story[4:])
+    assert set(nights.topics.values()) == {4}
+    np.testing.assert_allclose(nights.model.sizes, [*model.sizes, 40])
+    assert nights.model.counts[:, :4].sum() == pytest.approx(model.counts.sum(), rel=0.001)
+
+
+def test_the_copies_and_replies_of_a_waiting_post_follow_it(model):
+    first, *rest = planted([7], 20)
+    copy = {**first, "id": "copy", "repeats_words": True, "repeats_pages": True}
+    nights = Nights(model).add([first, copy, *thread("head", rest[0]["terms"], ["t7w0", "t7w1"])]).add(rest[1:])
+    assert [nights.topics[id_] for id_ in ("copy", "head", "head.0")] == [4, 4, 4]
+    assert nights.model.sizes[4] == 20
+
+
+def test_posts_that_agree_on_nothing_wait_until_later_ones_push_them_out(model, monkeypatch):
+    monkeypatch.setattr(recent, "MOST_RECENT", 50)
+    nights = Nights(model)
+    for night in range(3):
+        nights.add([post(f"{night}-{n}", [f"odd{night}x{n}x{word}" for word in range(5)]) for n in range(25)])
+    assert {id_[0] for id_ in nights.waiting} == {"1", "2"}
+    assert (nights.model.topic_count, nights.model.sizes.sum()) == (4, 425)
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_a_word_that_comes_once_a_night_is_learned(is_full):
+    model = fit(planted(range(4)), topics=4, max_terms=120 if is_full else 1000)
+    nights, learned = Nights(model), []
+    for night in range(20):
+        nights.add([post(f"n{night}", ["t2w0", "t2w1", "t2w2", "t2w3", "rare"])])
+        learned.append("rare" in nights.model.terms().to_pylist())
+    assert (learned[0], learned[1], learned[-1]) == (False, not is_full, True)
+    assert label(nights.model, [post("a", ["rare"])])[0]["topic"] == topic_of(model, 2)
+
+
+def test_an_erased_word_is_forgotten_before_it_is_learned(model):
+    seen = refresh(model, [post("a", ["t2w0", "t2w1", "t2w2", "t2w3", "rare"])])
+    assert "rare" in seen.every_term().to_pylist()
+    assert seen.without_terms(["rare"]).rare_terms == {}
+
+
+def test_a_story_that_goes_on_in_other_words_is_not_announced_again(model):
+    nights = Nights(model).add(on(peak(9), planted([7], 60)))
+    later = [{**row, "terms": ["t7w0", "t7w1", *row["terms"][:5]]} for row in planted([8], 60)]
+    assert nights.add(on(peak(9), later)).model.topic_count == 5
+    assert set(nights.topics.values()) == {4}
+
+
+@pytest.mark.parametrize(("named", "left"), [((), 1), ((1, 2), 2)])
+def test_the_parts_of_one_event_merge_once_other_events_outnumber_it_unless_they_are_named(named, left):
+    model = fit(on(peak(0), [{**row, "terms": ["quake", "quake", *row["terms"]]} for row in planted(range(3), 30)]))
+    nights = Nights(model, named).add(on(peak(9), planted([7], 60)))
+    assert (model.topic_count, nights.merged) == (3, {})
+    nights.add(on(peak(19), planted([8], 100))).add(on(peak(29), planted([9], 200)))
+    assert len(nights.model.topic_ids[nights.model.topic_ids < 3]) == left
+    assert set(nights.model.topic_ids) >= {*named, *nights.merged.values(), 3, 4, 5}
+    assert nights.model.weights["D"] > model.weights["D"]
+
+
+def test_distinct_subjects_stay_apart_beside_a_far_larger_story():
+    model = fit(on(peak(0), planted(range(4), 30)))
+    nights = Nights(model).add(on(peak(9), planted([7], 600)))
+    assert list(nights.model.topic_ids) == [0, 1, 2, 3, 4]
 
 
 def test_decay_spares_quiet_topics(model):

@@ -1,6 +1,7 @@
 """A mixture with one topic per document, fitted to a sample by Gibbs sweeps and by merging similar clusters."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -8,7 +9,7 @@ from scipy import special
 from microtopics.model import facets, kernels
 from microtopics.model.algorithms import background
 from microtopics.model.catalogue import FACETS, VECTORS
-from microtopics.model.documents import Documents, joined, membership
+from microtopics.model.documents import Documents, membership
 from microtopics.model.weights import row_weights, strengths
 
 # These values were chosen on the labelled sets (docs/evaluation.md).
@@ -21,8 +22,18 @@ _SCORED = 15_000  # documents on which clusters are compared, which bounds the c
 ALIKE = 0.48  # clusters whose scores correlate more than this are one topic
 
 
+class Known(NamedTuple):
+    """The topics of an existing model, over the documents' keys."""
+
+    counts: np.ndarray
+    sizes: np.ndarray
+
+
 class Mixture:
-    """Clusters of documents. The first `old_topics` of them are an existing model's, and never merge."""
+    """Clusters of documents. The first `old_topics` of them are an existing model's, which `known` describes.
+
+    Beside a model it keeps only the rows that the documents use in the facets `letters`, since sweeps then cost less.
+    """
 
     def __init__(
         self,
@@ -30,40 +41,43 @@ class Mixture:
         random: np.random.Generator,
         weigh_terms: bool = True,
         weights: Mapping[str, float] | None = None,
-        known: tuple[np.ndarray, np.ndarray] | None = None,
+        known: Known | None = None,
+        letters: str = "".join(FACETS),
     ) -> None:
-        self.documents, self._random = documents, random
-        self._weigh_terms, self._weights = weigh_terms, weights or {}
-        empty: tuple[np.ndarray, np.ndarray] = np.zeros((len(documents.keys), 0), np.float32), np.zeros(0)
-        self._known_counts, self._known_sizes = known or empty
-        self.old_topics = len(self._known_sizes)
-        self._spans, self._meaning = facets.spans(documents.keys), documents.meaning
+        self._random, self._weigh_terms, self._weights = random, weigh_terms, weights or {}
+        counts, self._known_sizes = known or Known(np.zeros((len(documents.keys), 0), np.float32), np.zeros(0))
+        self.old_topics, whole = len(self._known_sizes), facets.spans(documents.keys)
+        sums = documents.counts.sum(axis=0) + counts.sum(axis=1)
+        sums[documents.meaning] = 0
+        rarity = 1 / np.concatenate([background(sums[rows]) for rows in whole.values()])
+        self.documents = documents.within(letters) if known else documents
+        kept = facets.rows_of(self.documents.keys, documents.keys) if known else slice(None)
+        self._rarity, self._known_counts = rarity[kept], counts[kept]
+        self._spans, self._meaning = facets.spans(self.documents.keys), self.documents.meaning
+        self._known_totals = np.array([counts[whole[letter]].sum(axis=0) for letter in self._spans])
         self._concentration = VECTORS.strength * self._weights.get(facets.MEANING, 1) * (facets.MEANING in self._spans)
         lengths = [rows.stop - rows.start for rows in self._spans.values()]
         self._facet_of = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        sums = documents.counts.sum(axis=0) + self._known_counts.sum(axis=1)
-        sums[self._meaning] = 0
-        self._rarity = 1 / np.concatenate([background(sums[rows]) for rows in self._spans.values()])
-        by_facet = [FACETS[letter].params.for_total(sums[rows].sum()) for letter, rows in self._spans.items()]
+        by_facet = [FACETS[letter].params.for_total(sums[whole[letter]].sum()) for letter in self._spans]
         self._smoothing, self._background, _ = np.array(by_facet, np.float32).T.copy()
         self._background[[letter in facets.CONTENT for letter in self._spans]] = BACKGROUND
-        self.strengths = strengths(documents.keys, sums[:, None].astype(np.float32), weigh_terms, self._weights)
+        self.strengths = strengths(self.documents.keys, sums[kept, None].astype(np.float32), weigh_terms, self._weights)
 
     def initialise(self, count: int, sweeps: int) -> None:
         """Seeds `count` new clusters with the first documents, and runs Gibbs sweeps. The last two are greedy."""
         clusters = np.full(len(self.documents.hashes), -1)
-        clusters[:count] = self.old_topics + np.arange(count)
+        clusters[:count] = np.arange(count)
         self.assign(clusters)
         for sweep in range(sweeps):
             self._sweep(_TEMPERATURE if sweep < sweeps - 2 else 0.0)
             if sweep % 3 == 2:  # not every time, since it costs a pass over all counts
                 self._reweigh()
 
-    def merge(self, least: int, alike: float = -np.inf, probes: Documents | None = None) -> None:
+    def merge(self, least: int, alike: float = -np.inf) -> None:
         """Merges in stages, with sweeps between, until `least` clusters are left or no two correlate above `alike`."""
         while (count := len(self.sizes)) > least:
-            goal = max(least, self.old_topics + int((count - self.old_topics) * _KEPT_PER_STAGE))
-            merged = _link(self.similarity(probes), self._masses(), goal, alike, self.old_topics)
+            goal = max(least, int(count * _KEPT_PER_STAGE))
+            merged = _link(self.similarity(), self._masses(), goal, alike)
             if merged.max() + 1 == count:
                 return
             self.assign(merged[self.clusters])
@@ -107,9 +121,10 @@ class Mixture:
         members = membership(clusters, max(self.old_topics, clusters.max() + 1))
         self.counts = self.documents.sums(members)
         self.sizes = members.sum(axis=0)
+        self.totals = np.array([self.counts[rows].sum(axis=0) for rows in self._spans.values()])
         self.counts[:, : self.old_topics] += self._known_counts
         self.sizes[: self.old_topics] += self._known_sizes
-        self.totals = np.array([self.counts[rows].sum(axis=0) for rows in self._spans.values()])
+        self.totals[:, : self.old_topics] += self._known_totals
         self.totals[self._facet_of[self._meaning]] = 0
 
     def scores(self, documents: Documents, clusters: np.ndarray) -> np.ndarray:
@@ -118,19 +133,12 @@ class Mixture:
         self._run(documents, clusters.astype(np.int32), 0.0, scores)
         return scores
 
-    def similarity(self, probes: Documents | None = None) -> np.ndarray:
-        """K x K: the correlation of the clusters' scores over documents.
-
-        `probes` are synthetic documents that stand in for those of the old topics.
-        """
+    def similarity(self) -> np.ndarray:
+        """K x K: the correlation of the clusters' scores over documents."""
         documents, clusters = self.documents.take(slice(_SCORED)), self.clusters[:_SCORED]
-        real = len(clusters)
-        if probes is not None:
-            documents = joined([documents, probes])
-            clusters = np.append(clusters, np.full(len(probes.hashes), -1))
         scores = self.scores(documents, clusters) / np.sqrt(np.maximum(self.lengths(documents), 1))[:, None]
         # Leaving a document out may empty its cluster, so it is given its best score there.
-        scores[np.arange(real), clusters[:real]] = scores[:real].max(axis=1)
+        scores[np.arange(len(clusters)), clusters] = scores.max(axis=1)
         scores -= scores.mean(axis=1, keepdims=True)
         scores -= scores.mean(axis=0)
         scores /= np.maximum(np.linalg.norm(scores, axis=0), 1e-9)
@@ -171,14 +179,13 @@ def _distances(similarity: np.ndarray) -> np.ndarray:
     return np.logaddexp(0, 20 * (_SURELY_ALIKE - similarity))
 
 
-def _link(similarity: np.ndarray, masses: np.ndarray, goal: int, alike: float, old_topics: int) -> np.ndarray:
+def _link(similarity: np.ndarray, masses: np.ndarray, goal: int, alike: float) -> np.ndarray:
     """Each cluster's number after merging down to `goal`. Very similar clusters merge first, and then small ones.
 
     Similarity alone lets one cluster absorb the rest, and Ward's linkage alone leaves large topics in pieces.
     """
     numbers, masses = np.arange(len(masses)), masses.astype(np.float64).clip(1e-3)
     allowed = np.triu(np.ones_like(similarity, bool), 1)
-    allowed[:old_topics] = False
     distances = _distances(similarity)
     for _ in range(len(masses) - goal):
         inverse = 1 / masses

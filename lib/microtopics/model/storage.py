@@ -29,6 +29,7 @@ def save_model(model: TopicModel, location: files.Location, members: Mapping[str
         "written_by": f"microtopics {metadata.version('microtopics')}",
         "settings": model.settings.model_dump(mode="json"),
         "vocabulary": model.vocabulary.to_pylist(),
+        "rare_terms": model.rare_terms,
         "next_id": model.next_id,
         "weights": model.weights,
         "history": model.history._asdict(),
@@ -43,10 +44,10 @@ def save_model(model: TopicModel, location: files.Location, members: Mapping[str
         header["space"] = {"encoder": space.encoder, "digest": space.digest, "terms": space.terms.to_pylist()}
         arrays |= {name: getattr(space, name) for name in _SPACE_ARRAYS}
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("model.json", json.dumps(header))
-        for name, member_bytes in (members or {}).items():
-            archive.writestr(name, member_bytes)
+    with zipfile.ZipFile(content, "w") as archive:
+        for name, member in {"model.json": json.dumps(header), **(members or {})}.items():
+            archive.writestr(name, member, zipfile.ZIP_DEFLATED, compresslevel=1)
+        # Deflating floats would save a tenth of their size, and take longer than a small refresh takes to learn.
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:
                 np.save(member, array, allow_pickle=False)
@@ -83,6 +84,7 @@ def _read(archive: zipfile.ZipFile, location: files.Location) -> TopicModel:
         space=space and Space(**space),
         settings=ModelSettings(**header["settings"]),
         vocabulary=pa.array(header["vocabulary"], pa.string()),
+        rare_terms=header.get("rare_terms", {}),
         counts=counts,
         next_id=header["next_id"],
         history=history._replace(rounds=tuple(Round(*done) for done in history.rounds)),

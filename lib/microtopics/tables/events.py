@@ -13,6 +13,8 @@ from pyspark.sql.types import ArrayType
 from microtopics import schemas
 from microtopics.description.rises import Rise, find_rises
 from microtopics.model.edits import Edit
+from microtopics.model.outgrown import MERGED
+from microtopics.model.topic_model import TopicModel
 from microtopics.report.volume import as_date
 from microtopics.tables.editing import Editing
 from microtopics.tables.table import Change, Context, Revision, Table
@@ -44,6 +46,7 @@ class Event(NamedTuple):
 def _update_topic_events(
     context: Context,
     editing: Editing | None,
+    model: TopicModel,
     topics: Revision,
     topic_days: Revision,
     stored_topic_events: DataFrame | None,
@@ -51,6 +54,9 @@ def _update_topic_events(
     events: list[Event] = []  # A topic has one event in a run: the first in this list.
     if editing and editing.edit and editing.edit.kind in _EDIT_KINDS:
         events += _edit_events(editing.edit, topics.before)
+    if heirs := dict(model.metadata.get(MERGED, ())):  # only the run that merged them still finds them
+        lost = topics.before.where(topics.before["topic"].isin(*heirs)).collect()
+        events += [Event(r.topic, "merged", r.distinct_posts, r.share, None, [heirs[r.topic]]) for r in lost]
     if context.run > 1:
         new = topics.rows.where(f"first_run = {context.run}").collect()
         events += [Event(row.topic, "new", row.distinct_posts, row.share) for row in new]

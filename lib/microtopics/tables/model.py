@@ -1,22 +1,28 @@
 """The topic model, and the labels that it gives."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
+import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import schemas
+from microtopics.distributed.edits import id_list, redirected, with_edits
 from microtopics.distributed.labels import label_posts
 from microtopics.distributed.meaning import Meaning
 from microtopics.distributed.training import fit_model
-from microtopics.distributed.update import sample_labelled, update_model
+from microtopics.distributed.update import sample_labelled
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.model.labelled import Labelled
+from microtopics.model.outgrown import as_if_merged
 from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
 from microtopics.tables.editing import Editing
 from microtopics.tables.edits import with_old_topics, with_recorded_edits
-from microtopics.tables.removal import recounted, without_counts, without_lost_terms
+from microtopics.tables.learning import Learning
 from microtopics.tables.table import Change, Context, Revision, Table
 
 # A stored model can follow these. The encoder may only have moved: the run checks that its weights are the same.
@@ -70,45 +76,9 @@ def _rebuilt_from_labels(like: TopicModel, enriched: DataFrame, labels: DataFram
     return replace(like, counts=counts, topic_ids=ids, first_run=first_run, next_id=int(ids.max(initial=-1)) + 1)
 
 
-def _update_model(
-    context: Context,
-    batch: Batch,
-    posts: Revision,
-    pages: Revision,
-    url_terms: Revision,
-    post_entities: Revision,
-    thread_posts: Revision,
-    surroundings: Surroundings,
-    first_copies: DataFrame,
-    chatter: Change | None,
-    meaning: Meaning,
-    stored_model: TopicModel,
-    stored_topics: DataFrame,
-    stored_deletions: DataFrame | None,
-    editing: Editing | None,
-) -> TopicModel:
-    if editing:
-        return editing.model
-    settings, model = context.config.model, stored_model
-    surroundings = replace(surroundings, first_copies=first_copies)
-    if batch.is_outside:
-        model = recounted(context, model, surroundings.enrich(posts.rows))
-    elif batch.counts["removed"]:
-        before = Surroundings(None, thread_posts.before, url_terms.before, pages.before, None, post_entities.before)
-        model = without_counts(context, model, batch, posts, first_copies, before, stored_topics)
-    if meaning.space is not model.space:
-        model = replace(model, space=meaning.space)
-    if batch.is_outside or batch.counts["removed"]:
-        model = without_lost_terms(model, posts.rows, url_terms.rows, post_entities.rows)
-    if batch.is_outside or not batch.counts["posts"]:
-        return model
-    if chatter and settings.hashtag_weight not in (0, "auto"):
-        surroundings = replace(surroundings, chatter=chatter.rows)
-    enriched = meaning.added_to(surroundings.enrich(batch.new))
-    returning = None if stored_deletions is None else sample_labelled(model, enriched, stored_deletions)
-    return update_model(
-        model, enriched, settings, context.run, context.hold, context.progress, context.exchange, returning
-    )
+def _update_model(editing: Editing | None, learning: Learning | None, stored_model: TopicModel) -> TopicModel:
+    changed = editing or learning
+    return changed.model if changed else stored_model
 
 
 def _build_post_topics(
@@ -123,18 +93,43 @@ def _update_post_topics(
     batch: Batch,
     surroundings: Surroundings,
     meaning: Meaning,
-    model: TopicModel,
     editing: Editing | None,
+    learning: Learning | None,
+    stored_model: TopicModel,
+    stored_post_topics: DataFrame | None,
 ) -> Change | None:
     if editing:
         return editing.labels
-    if not batch:
+    if not batch or learning is None:
         return None
-    enriched = meaning.added_to(surroundings.enrich(batch.with_their_threads()))
-    rows = label_posts(model, enriched, exchange=context.exchange)
-    if batch.members is not None:  # a late reply is read with its thread, whose older posts keep their labels
-        rows = rows.join(batch.new, "id", "left_semi")
-    return Change(context.hold(rows), batch.stale_ids())
+
+    def edited(labels: pa.Table) -> DataFrame:
+        rows = schemas.from_arrow(context.spark, labels.cast(to_arrow_schema(schemas.POST_TOPICS))).coalesce(1)
+        return with_edits(rows, batch.new, learning.model)
+
+    if learning.labels is not None:
+        rows = edited(learning.labels)
+    else:
+        enriched = meaning.added_to(surroundings.enrich(batch.with_their_threads()))
+        rows = label_posts(learning.model, enriched, exchange=context.exchange)
+        if batch.members is not None:  # a late reply is read with its thread, whose older posts keep their labels
+            rows = rows.join(batch.new, "id", "left_semi")
+    again = edited(learning.relabelled) if learning.relabelled else None
+    if learning.merged and stored_post_topics is not None:
+        stale = batch.stale_ids(None if again is None else again.select("id"))
+        others = stored_post_topics if stale is None else stored_post_topics.join(stale, "id", "left_anti")
+        moved = _with_heirs(others, stored_model, learning.merged)
+        again = moved if again is None else again.unionByName(moved)
+    if again is None:
+        return Change(context.hold(rows), batch.stale_ids())
+    again = context.hold(again)
+    return Change(context.hold(rows.unionByName(again)), batch.stale_ids(again.select("id")))
+
+
+def _with_heirs(labels: DataFrame, before: TopicModel, heirs: Mapping[int, int]) -> DataFrame:
+    """Those of the labels that name a merged topic, as they would be if the user had merged it."""
+    naming = labels.where(F.col("topic").isin(*heirs) | F.arrays_overlap("next_topics", id_list(heirs)))
+    return redirected(naming, as_if_merged(before, heirs))
 
 
 SURROUNDINGS = Table("surroundings", settings=("enrichment.time_sensitive",), build=_build_surroundings)

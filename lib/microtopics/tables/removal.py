@@ -11,6 +11,7 @@ from microtopics import schemas
 from microtopics.distributed.embeddings import pack_vectors
 from microtopics.distributed.meaning import Meaning, read_meaning
 from microtopics.distributed.update import count_posts
+from microtopics.engine.lookups import having
 from microtopics.enrichment.repeats import mark_repeats
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.model.global_step import blend, subtract
@@ -28,13 +29,18 @@ def without_counts(
     first_copies: DataFrame,
     before: Surroundings,
     topics: DataFrame,
+    waiting: DataFrame | None,
 ) -> TopicModel:
-    """`before` surrounded the posts before this run, and `topics` is the table of that time."""
+    """`before` surrounded the posts before this run, and `topics` is the table of that time.
+
+    The posts that were `waiting` have never been counted.
+    """
+    batch = replace(batch, removed=counted(batch.removed, waiting))
     before = replace(before, first_copies=_counted_copies(batch, posts.rows, first_copies))
     if "threads" not in batch.kinds:
         gone = _counts(context, model, before.enrich(batch.removed))
     else:  # A thread is one document, so it loses the difference between itself with and without the removed posts.
-        touched = context.hold(posts.before.join(batch.removed, "thread_id", "left_semi"))
+        touched = context.hold(counted(having(posts.before, "thread_id", batch.removed), waiting))
         whole = _counts(context, model, before.enrich(touched))
         left = _counts(context, model, before.enrich(touched.join(batch.removed, "id", "left_anti")))
         gone = Statistics(whole.counts - left.counts, whole.sizes - left.sizes)
@@ -43,6 +49,10 @@ def without_counts(
         weight = (model.sizes / np.array([stored.get(topic) or 1 for topic in model.topic_ids.tolist()])).clip(max=1)
         gone = Statistics(gone.counts * weight.astype(np.float32), gone.sizes * weight)
     return subtract(model, gone)
+
+
+def counted(posts: DataFrame, waiting: DataFrame | None) -> DataFrame:
+    return posts if waiting is None else posts.join(waiting, "id", "left_anti")
 
 
 def recounted(context: Context, model: TopicModel, enriched: DataFrame) -> TopicModel:
