@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -89,6 +91,12 @@ def test_the_copies_and_replies_of_a_waiting_post_follow_it(model):
     assert nights.model.sizes[4] == 20
 
 
+def test_a_story_is_found_among_far_more_posts_that_agree_on_nothing_and_takes_none_of_them(model):
+    odd = [post(f"odd{n}", [f"odd{n}x{word}" for word in range(5)]) for n in range(500)]
+    nights = Nights(model).add(odd + planted([7], 30))
+    assert (list(nights.model.sizes[4:]), len(nights.waiting)) == ([30], 500)
+
+
 def test_posts_that_agree_on_nothing_wait_until_later_ones_push_them_out(model, monkeypatch):
     monkeypatch.setattr(recent, "MOST_RECENT", 50)
     nights = Nights(model)
@@ -137,6 +145,13 @@ def test_distinct_subjects_stay_apart_beside_a_far_larger_story():
     model = fit(on(peak(0), planted(range(4), 30)))
     nights = Nights(model).add(on(peak(9), planted([7], 600)))
     assert list(nights.model.topic_ids) == [0, 1, 2, 3, 4]
+
+
+def test_a_model_that_has_lost_every_post_learns_anew(model):
+    empty = replace(model.without_terms(model.every_term().to_pylist()), sizes=0 * model.sizes)
+    nights = Nights(empty).add(planted([6], 3)).add(planted([7, 8], 50))
+    assert [len({topic for id_, topic in nights.topics.items() if id_[0] == theme}) for theme in "78"] == [1, 1]
+    assert list(nights.model.topic_ids) == [0, 1, 2, 3, 4, 5]
 
 
 def test_decay_spares_quiet_topics(model):

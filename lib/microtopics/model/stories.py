@@ -1,6 +1,7 @@
 """Finding new topics among the recent documents."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _LEAST_NOVELTY = 0.5  # nats per term over the best old topic; with less, old to
 _FEWEST_USES, _LEAST_SURPRISE, _LEAST_LIFT = 5, 12, 4
 _LEAST_BURSTING = 0.25  # of a story's documents have such a term; misfits of the usual kinds also form clusters
 _MOST_SEEDS = 40  # of each of two kinds; a story that gets none is found by the next refresh
+_CONTENT = facets.CONTENT + facets.MEANING  # stories are found by these alone, since all new posts differ in their date
 _JOININGS = 2  # sweeps follow each, after which more clusters may be alike
 _TELLING = 0.005  # uses per document of a topic; rarer terms cost time, and hardly change its likeness to another
 _PRIOR_DOCUMENTS = 2  # for each old topic; the rest of its prior is its share of the recent documents
@@ -49,44 +51,43 @@ class Placed(NamedTuple):
 
 
 def place(model: TopicModel, documents: Documents, standing: Standing) -> Placed:
-    """The model has a row for every key of the documents. One without words stays where it is."""
-    has_words = documents.counts @ facets.within(documents.keys, facets.CONTENT) > 0
-    placed = Placed(standing.columns.copy(), *np.zeros((2, len(has_words)), bool))
-    if has_words.any():
-        found = _placed(model, documents.take(has_words), Standing(*(each[has_words] for each in standing)))
-        for whole, part in zip(placed, found, strict=True):
-            whole[has_words] = part
-    return placed
-
-
-def _placed(model: TopicModel, documents: Documents, standing: Standing) -> Placed:
-    old, (columns, counted, new, fits) = model.topic_count, standing
+    """The model has a row for every key of the documents."""
+    old, (columns, counted, is_new, fits) = model.topic_count, standing
     weights = model.weights | {letter: _TIME_IN_PLACING * model.weights.get(letter, 1) for letter in facets.TIME}
     # Days tell whether two stories are one, even where they have no weight in placing a document.
     to_words = one_row_per_word(documents, weights | {facets.DAY: 1})
     documents = documents._replace(counts=with_one_topic(documents, model.settings).counts @ to_words)
+    has_words = documents.counts @ facets.within(documents.keys, facets.CONTENT) > 0
+    counted, fits = counted & has_words, (counted | fits) & has_words
     known = _without(Known(to_words.T @ model.counts, model.sizes), documents.take(counted), columns[counted])
+    bursting = _bursting(documents.take(has_words), columns[has_words], is_new[has_words], known)
+    uses = documents.counts[:, bursting].tocsc()
+    seeds = _seeds(uses, room=max(0, MOST_CELLS // len(model.vocabulary) - old))
+    burst, agree = uses.sum(axis=1) > 0, np.zeros(len(columns), bool)
 
-    def mixture(letters: str, clusters: np.ndarray) -> Mixture:
-        prior = Known(known.counts, np.full(old, _PRIOR_DOCUMENTS))
-        mixture = Mixture(documents, np.random.default_rng(0), model.settings.weigh_terms, weights, prior, letters)
-        mixture.assign(clusters)
-        mixture.refine()
+    def mixture(chosen: np.ndarray, letters: str, clusters: np.ndarray) -> Mixture:
+        random, prior = np.random.default_rng(0), Known(known.counts, np.full(old, _PRIOR_DOCUMENTS))
+        mixture = Mixture(documents.take(chosen), random, model.settings.weigh_terms, weights, prior, letters)
+        mixture.assign(clusters[chosen])
         return mixture
 
-    uses = documents.counts[:, _bursting(documents, columns, new, known)].tocsc()
-    seeds = _seeds(uses, room=max(0, MOST_CELLS // len(model.vocabulary) - old))
-    agree, burst = np.zeros(len(columns), bool), uses.sum(axis=1) > 0
+    # The other documents would only drift to the largest cluster, and blur it.
+    placed, columns = fits | burst, np.where(seeds >= 0, old + seeds, columns)
     if (seeds >= 0).any():
-        # Stories are found by content alone, since every new post differs from the old ones in its date.
-        search = mixture(facets.CONTENT + facets.MEANING, np.where(seeds >= 0, old + seeds, columns))
-        agree = _join_repeats(search, documents, known, model.weights)
+        seeded = mixture(has_words, _CONTENT, np.where(placed, columns, -1))
+        placed[has_words] |= seeded.scores(seeded.documents, seeded.clusters)[:, old:].max(axis=1) > 0
+        search = mixture(placed, _CONTENT, columns)
+        search.refine()
+        agree[placed] = _join_repeats(search, documents.take(placed), known, model.weights)
         enough = max(_SMALLEST_STORY, min(_SHARE_OF_RECENT * len(columns), _SHARE_OF_TOPIC * np.median(model.sizes)))
-        while not (stays := _old_or_story(search, burst, counted | fits, enough)).all():
+        while not (stays := _old_or_story(search, burst[placed], fits[placed], enough)).all():
             search.keep(stays)
-        columns = search.clusters
-    columns = mixture("".join(FACETS), columns).clusters
-    return Placed(columns, agree | (columns >= old), burst)
+        columns[placed] = search.clusters
+    if placed.any():
+        final = mixture(placed, "".join(FACETS), columns)
+        final.refine()
+        columns[placed] = final.clusters
+    return Placed(np.where(columns < 0, model.sizes.argmax(), columns), agree | (columns >= old), burst)
 
 
 def _join_repeats(search: Mixture, documents: Documents, known: Known, weights: Mapping[str, float]) -> np.ndarray:
@@ -121,7 +122,7 @@ def _without(model: Known, documents: Documents, columns: np.ndarray) -> Known:
 
 def _bursting(documents: Documents, columns: np.ndarray, new: np.ndarray, old: Known) -> np.ndarray:
     """The terms of new documents that are far commoner than the old topics predict, the most surprising first."""
-    counts, total, (known, sizes) = documents.counts, len(columns), old
+    counts, total, (known, sizes) = documents.counts, max(len(columns), 1), old
     uses = np.bincount(counts.indices, minlength=len(documents.keys))
     is_current = np.bincount(counts[new].indices, minlength=len(uses)) > 0
     terms = np.flatnonzero((uses >= _FEWEST_USES) & is_current & facets.within(documents.keys, facets.CONTENT))
@@ -151,19 +152,16 @@ def _seeds(uses: sparse.csc_array, room: int) -> np.ndarray:
     return seeds
 
 
-def _old_or_story(mixture: Mixture, has_burst: np.ndarray, fits: np.ndarray, enough: float) -> np.ndarray:
+def _old_or_story(mixture: Mixture, burst: np.ndarray, fits: np.ndarray, enough: float) -> np.ndarray:
     """True for the old topics, and for the large clusters that no old topic explains."""
-    clusters, count = mixture.clusters, len(mixture.sizes)
-    scores = mixture.scores(mixture.documents, clusters)
-    gains = scores[np.arange(len(scores)), clusters] - scores[:, : mixture.old_topics].max(axis=1)
-    is_rival = (np.arange(count) < mixture.old_topics) | (mixture.sizes > mixture.sizes[clusters, None])
-    has_a_place = fits | (np.where(is_rival, scores, -np.inf).argmax(axis=1) >= mixture.old_topics)
-    stays = np.bincount(clusters, np.where(has_a_place, 1 / enough, 1 / _SMALLEST_STORY), count) > 0.999
-    # A story that outnumbers the old documents is the background itself, and so gains little.
-    fits_nothing = np.bincount(clusters, ~fits, count) > mixture.sizes / 2
-    stays &= fits_nothing | (
-        np.bincount(clusters, gains - _LEAST_NOVELTY * mixture.lengths(mixture.documents), count) > 0
-    )
-    stays &= np.bincount(clusters, has_burst, count) >= _LEAST_BURSTING * mixture.sizes
-    stays[: mixture.old_topics] = True
-    return stays
+    clusters, old, count = mixture.clusters, mixture.old_topics, len(mixture.sizes)
+    if count == old:
+        return np.ones(old, bool)
+    scores, summed = mixture.scores(mixture.documents, clusters), partial(np.bincount, clusters, minlength=count)
+    is_rival = (np.arange(count) < old) | (mixture.sizes > mixture.sizes[clusters, None])
+    has_a_place = fits | (np.where(is_rival, scores, -np.inf).argmax(axis=1) >= old)
+    is_large = summed(np.where(has_a_place, _SMALLEST_STORY / enough, 1)).round(3) >= _SMALLEST_STORY
+    gains = scores[np.arange(len(scores)), clusters] - scores[:, :old].max(axis=1)
+    # A story that outnumbers the old documents is the background itself, and gains little. But it fits nothing.
+    is_novel = (summed(gains - _LEAST_NOVELTY * mixture.lengths(mixture.documents)) > 0) | (summed(0.5 - fits) > 0)
+    return (np.arange(count) < old) | (is_large & is_novel & (summed(burst - _LEAST_BURSTING) >= 0))

@@ -53,8 +53,8 @@ def widened(model: "TopicModel", keys: pa.Array) -> "TopicModel":
     keys = _with_borrowable(keys)
     vocabulary = pa.concat_arrays([model.vocabulary, keys.filter(facets.rows_of(keys, model.vocabulary) < 0)])
     order = pc.sort_indices(vocabulary).to_numpy()
-    counts = model.counts.take(order, axis=0, mode="clip")
-    counts[order >= len(model.vocabulary)] = 0
+    counts = np.zeros((len(vocabulary), model.topic_count), np.float32)
+    counts[order < len(model.vocabulary)] = model.counts
     return replace(model, vocabulary=vocabulary.take(order), counts=counts)
 
 
