@@ -45,8 +45,8 @@ def save_model(model: TopicModel, location: files.Location, members: Mapping[str
         arrays |= {name: getattr(space, name) for name in _SPACE_ARRAYS}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        for name, member in {"model.json": json.dumps(header), **(members or {})}.items():
-            archive.writestr(name, member, zipfile.ZIP_DEFLATED, compresslevel=1)
+        for name, text in {"model.json": json.dumps(header).encode(), **(members or {})}.items():
+            archive.writestr(name, text, zipfile.ZIP_DEFLATED, compresslevel=1)
         # Deflating floats would save a tenth of their size, and take longer than a small refresh takes to learn.
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w") as member:

@@ -93,7 +93,7 @@ def place(model: TopicModel, documents: Documents, standing: Standing) -> Placed
 def _join_repeats(search: Mixture, documents: Documents, known: Known, weights: Mapping[str, float]) -> np.ndarray:
     """Joins each new cluster to what it repeats. Gives the documents of a story that only continues an old topic."""
     old, agree = len(known.sizes), np.zeros(len(search.clusters), bool)
-    rows = (known.counts >= np.float32(_TELLING * known.sizes.clip(1))).any(axis=1)
+    rows = (known.counts >= (_TELLING * known.sizes.clip(1)).astype(np.float32)).max(axis=1)
     rows[documents.counts.indices] = True
     rows |= facets.within(documents.keys, facets.AXES)
     documents, known = documents.with_keys(rows), known._replace(counts=known.counts[rows])

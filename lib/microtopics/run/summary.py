@@ -117,7 +117,7 @@ def summary(run: Run, events: Sequence[Event] = ()) -> list[str]:
 
 
 def _event_lines(events: Sequence[Event]) -> list[str]:
-    lines = []
+    lines: list[str] = []
     for kind in sorted({event["kind"] for event in events}):
         alike = [event for event in events if event["kind"] == kind]
         lines += map(_event_line, alike[:_EVENTS_LISTED])
