@@ -12,6 +12,7 @@ from microtopics.distributed.labels import label_posts
 from microtopics.distributed.training import fit_model
 from microtopics.distributed.update import update_model
 from microtopics.engine import shipping
+from microtopics.engine.frames import hold_in_memory
 from microtopics.errors import UserError
 from microtopics.groups import whole_groups
 from microtopics.model.settings import ModelSettings
@@ -105,10 +106,16 @@ def test_a_thread_of_a_hundred_thousand_replies_takes_its_topic(spark, model):
     assert [tuple(row) for row in counted.collect()] == [(topic_of(model, 2), 100_001)]
 
 
-def test_a_refresh_on_spark_equals_one_without(spark, model):
-    rows = planted([0, 7], 40, seed=1)
-    assert_same(update_model(model, enriched(spark, rows), model.settings, run=2), refresh(model, rows))
-    assert update_model(model, schemas.empty(spark, schemas.ENRICHED), model.settings, run=2) is model
+@pytest.mark.parametrize("on_driver", [1000, 60])
+def test_a_refresh_on_spark_equals_one_without(spark, model, monkeypatch, on_driver):
+    monkeypatch.setattr("microtopics.distributed.update.MOST_ON_DRIVER", on_driver)
+    rows = planted([0, 7], 50, seed=1)
+    new = enriched(spark, rows).selectExpr("*", "true AS is_new")
+    done, is_whole = update_model(model, new, None, 2, hold_in_memory)
+    assert is_whole == (on_driver > len(rows))
+    if is_whole:
+        assert_same(done.model, refresh(model, rows))
+    assert done.model.sizes == pytest.approx(refresh(model, rows).sizes, abs=2)
 
 
 @pytest.mark.parametrize("batch", [1, 2, 3, 20])

@@ -1,5 +1,6 @@
 """Synthetic enriched posts with known topics, and the engine run on them without Spark."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -95,9 +96,14 @@ def fit(rows, **options):
     return train(HeldCorpus(pack(table(rows), settings), batches), settings)
 
 
+def arriving(rows):
+    posts = table(rows)
+    posts = posts.append_column("thread", posts["document"]).append_column("place", posts["id"])
+    return posts.append_column("is_new", pa.repeat(True, len(rows)))
+
+
 def refresh(model, rows, run=2, **options):
-    settings = model.settings.model_copy(update=options)
-    return update(model, HeldCorpus(pack(table(rows), settings)), settings, run)
+    return update(replace(model, settings=model.settings.model_copy(update=options)), arriving(rows), None, run).model
 
 
 def label(model, rows):

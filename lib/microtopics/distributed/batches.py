@@ -44,6 +44,10 @@ def received(posts: pa.Table, space: Space | None) -> pa.Table:
         posts = posts.sort_by([("document", "ascending"), ("place", "ascending")])
     for name in {"terms", "page_terms", "hashtag_terms"}.intersection(posts.column_names):
         posts = posts.drop_columns(name).append_column(name, pc.split_pattern(posts[name], _SEPARATOR))
+    return with_meaning(posts, space)
+
+
+def with_meaning(posts: pa.Table, space: Space | None) -> pa.Table:
     if space is None:
         return posts
     vectors = space.vectors(posts)

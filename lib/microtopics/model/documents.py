@@ -116,16 +116,21 @@ def joined(blocks: Sequence[Documents]) -> Documents:
 Pool = Callable[[Documents, np.ndarray, np.ndarray, ModelSettings], Documents]  # the signature of `pool`
 
 
-def pack(posts: pa.Table, settings: ModelSettings, own_pool: Pool | None = None) -> Documents:
-    """The documents to train on. Posts that share a `document` are pooled, and a post with null stays alone."""
+def pooled(posts: pa.Table, owners: np.ndarray, settings: ModelSettings, own_pool: Pool | None = None) -> Documents:
+    """What the model counts of each post, summed into its owner. A copy leaves its document empty."""
     is_head = flags(posts, "in_thread") & ~flags(posts, "is_reply")
     kept = flags(posts, "kept")
     has_words = kept & (is_head | ~flags(posts, "repeats_words"))
     has_pages = kept & (is_head | ~flags(posts, "repeats_pages"))
-    pooled = (own_pool or pool)(
-        features(posts, settings, has_words, has_pages), groups(posts["document"]), flags(posts, "is_reply"), settings
+    return (own_pool or pool)(
+        features(posts, settings, has_words, has_pages), owners, flags(posts, "is_reply"), settings
     )
-    keys, counts, _, vectors = pooled.take(pooled.counts @ facets.within(pooled.keys, facets.CONTENT) > 0)
+
+
+def pack(posts: pa.Table, settings: ModelSettings, own_pool: Pool | None = None) -> Documents:
+    """The documents to train on. Posts that share a `document` are pooled, and a post with null stays alone."""
+    every = pooled(posts, groups(posts["document"]), settings, own_pool)
+    keys, counts, _, vectors = every.take(every.counts @ facets.within(every.keys, facets.CONTENT) > 0)
     term_hashes = _scramble(np.fromiter(map(zlib.crc32, keys.cast(pa.binary()).to_pylist()), np.uint64))
     sums = np.append(np.uint64(0), np.cumsum(term_hashes[counts.indices] * counts.data.view(np.uint32)))
     return Documents(keys, counts, np.diff(sums[counts.indptr]), vectors)

@@ -78,6 +78,7 @@ class TopicModel:
     next_id: int  # above every id ever given
     weights: dict[str, float] = field(default_factory=dict)  # by facet's letter; 1 if absent
     space: Space | None = None  # where the vectors of the meaning facet come from
+    rare_terms: dict[str, float] = field(default_factory=dict)  # by key: uses that refreshes saw and `counts` lacks
     history: History = field(default_factory=History)
     metadata: dict[str, Any] = field(default_factory=dict)
     themes: Themes = field(default_factory=Themes)
@@ -176,7 +177,8 @@ class TopicModel:
     def every_term(self) -> pa.Array:
         """The terms, entities and authors that the model holds anywhere."""
         terms = facets.terms_of(self.vocabulary.filter(~facets.within(self.vocabulary, facets.AXES)))
-        return pa.concat_arrays([terms, *([self.space.terms] if self.space else [])]).unique()
+        rare = pa.array([key[1:] for key in self.rare_terms], pa.string())
+        return pa.concat_arrays([terms, rare, *([self.space.terms] if self.space else [])]).unique()
 
     def without_terms(self, terms: Iterable[str]) -> "TopicModel":
         """The model with no trace of these terms, entities or authors, in any facet."""
@@ -184,7 +186,10 @@ class TopicModel:
         is_axis = facets.within(self.vocabulary, facets.AXES)
         stays = (facets.rows_of(facets.terms_of(self.vocabulary), gone) < 0) | is_axis
         space = self.space and self.space.without_terms(gone)
-        return replace(self, vocabulary=self.vocabulary.filter(stays), counts=self.counts[stays], space=space)
+        lost = set(gone.to_pylist())
+        rare = {key: uses for key, uses in self.rare_terms.items() if key[1:] not in lost}
+        vocabulary = self.vocabulary.filter(stays)
+        return replace(self, vocabulary=vocabulary, counts=self.counts[stays], space=space, rare_terms=rare)
 
 
 def profiles(counts: np.ndarray) -> np.ndarray:
