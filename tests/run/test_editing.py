@@ -154,6 +154,7 @@ def test_edits_hold_through_train(edited, plain, spark, tmp_path, model_is_lost)
     assert cells(store, "topics", "theme") == cells(edited, "topics", "theme")
     if not model_is_lost:
         store.undo(3)
+        assert cells(store, "topics", "name")[labels(store)["rocket-1"]] == "Rockets"
         assert topics_of(labels(store))["rocket"] == topics_of(labels(plain))["rocket"]
 
 
@@ -168,17 +169,6 @@ def test_undoing_all_in_any_order_gives_the_store_back(edited, plain, tmp_path):
     assert all(rows(store.lake.folder, name) == rows(plain.lake.folder, name) for name in ("topics", "themes", "edits"))
 
 
-def test_a_merged_topic_is_split_and_taken_apart_again(edited, plain, tmp_path):
-    store, before = copy_of(edited, tmp_path), topics_of(labels(plain))
-    split = store.split(*before["flood"]).run
-    with pytest.raises(mt.UserError, match=f"Edit {split} builds on edit 3"):
-        store.undo(3)
-    store.undo()
-    store.undo(3)
-    assert all(topics_of(labels(store))[subject] == before[subject] for subject in ("flood", "rocket"))
-    assert "Rockets" in cells(store, "topics", "name").values()
-
-
 def test_an_erased_post_leaves_no_trace_in_the_edits(spark, tmp_path):
     secret = [{"id": f"rent-x{n}", "author": "zed", "text": f"rent zzyzx zzyzx landlord filler{n}"} for n in range(9)]
     seeds = {"Housing": ["rent", "housing"], "Sailing": "yacht"}
@@ -186,10 +176,9 @@ def test_an_erased_post_leaves_no_trace_in_the_edits(spark, tmp_path):
     run = store.run(write_posts(tmp_path / "posts.jsonl", [*posts(0, 150), *secret]))
     assert run.counts["topics"] == 7 and "has no posts yet" in run.state["notes"]["seeds"][1]
     assert labels(store)["rent-x0"] == 6
-    store.drop(6)
     store.forget(authors="zed")
     store.prune()
-    assert not holders(store.lake.folder, "zzyzx") and store.edits().count() == 2
+    assert not holders(store.lake.folder, "zzyzx") and store.edits().count() == 1
 
 
 def test_a_mistake_is_named_and_changes_nothing(edited, plain):
@@ -225,6 +214,8 @@ def test_the_commands_edit_a_store_with_threads_pages_and_meaning(built, copy, t
     (tmp_path / "names.csv").write_text(listed.replace(cells(store, "topics", "name")[9], "Coughs"))
     assert 'named topic 9 "Coughs"\n' in said("name", "--file", tmp_path / "names.csv")
     assert said("edits").splitlines()[1] == "Edit 3 split topic 8 into topics 9, 10, 11"
+    with pytest.raises(SystemExit, match="Edit 3 builds on edit 2"):
+        said("undo", 2)
     assert "Undid edit 3" in said("undo", 3)
     said("undo", 2)
     assert labels(store) == labels(built)

@@ -24,6 +24,7 @@ _SURPLUSES = (0, 1, 3, 8)  # clusters per part at the start of each attempt; nei
 _SWEEPS = 12  # Gibbs sweeps before clusters merge, as in training
 _ITERATIONS, _VECTOR_LENGTH = 20, 3  # the axes need only be rough; a vector then weighs as much as nine terms
 _LEAST_PIECE = 0.1  # of a parent's documents; fewer would not make a column that draws its posts
+_ALIKE, _LEAST_REST = 0.3, 0.15  # a cosine that only neighbouring subjects reach; a share that is more than strays
 _PSEUDO_USES = 0.1  # they share out a term that the sample lacks
 
 
@@ -147,8 +148,11 @@ def carried_over(new: TopicModel, old: TopicModel, labelled: Labelled | None, ru
     if labelled is None:
         return model
     model = with_own_topics(model, _by_column(old, labelled), LocalStep.of(new))
-    # A new topic that has lost most of its documents was an edited one again, and would compete with it.
-    return model.columns(np.append(model.sizes[: new.topic_count] >= new.sizes / 2, np.ones(len(kept), bool)))
+    # A new topic that was mostly an edited one again must go, unless the rest of it is about something else.
+    count = new.topic_count
+    left, is_alike = model.sizes[:count], model.similarity()[:count, count:].max(axis=1) >= _ALIKE
+    stays = left >= new.sizes * np.where(is_alike, 0.5, _LEAST_REST)
+    return model.columns(np.append(stays, np.ones(len(kept), bool)))
 
 
 def _by_column(model: TopicModel, labelled: Labelled) -> Labelled:

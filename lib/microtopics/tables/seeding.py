@@ -29,7 +29,8 @@ from microtopics.tables.relabelling import Stored
 from microtopics.text.analyzer import analyzer_for
 
 _LONGEST_PHRASE = 3  # words; a longer one is a sentence, which posts will not repeat
-_HITS, _LEAST_SCORE, _SHARE_OF_BEST = 200, 0.35, 0.6  # of a search for a sentence; unrelated posts score under 0.3
+_HITS, _FEWEST_HITS = 200, 5  # of a search for a sentence; fewer may be there by chance
+_LEAST_SCORE, _SHARE_OF_BEST = 0.5, 0.6  # where no post is on the subject, a few still score about 0.4
 _CANDIDATES_PER_DOCUMENT, _FEWEST_CANDIDATES = 5, 1_000  # they bound what is embedded and labelled
 _TELLING_TERMS = 60  # further ones bring posts that the seed seldom wins
 _SOURCE_SHARE = 0.2  # all posts of a topic are candidates if it gave so many of the first documents
@@ -90,7 +91,8 @@ def _hits(stored: Stored, model: TopicModel, sentence: str) -> list[str]:
     candidates = with_texts(choose_candidates(posts, around.url_terms, query, _HITS), stored.posts, around.pages)
     hits = ranked(candidates, query, model, analyzer, encoder, _HITS)
     scores = hits["score"].to_numpy()
-    return list(hits["id"].filter(scores >= max(_LEAST_SCORE, _SHARE_OF_BEST * scores.max(initial=0))).to_pylist())
+    good = hits["id"].filter(scores >= max(_LEAST_SCORE, _SHARE_OF_BEST * scores.max(initial=0))).to_pylist()
+    return good if len(good) >= _FEWEST_HITS else []
 
 
 def _candidates(stored: Stored, model: TopicModel, trial: TopicModel) -> DataFrame:

@@ -25,7 +25,7 @@ def read_names(file: str, encoding: str, current: Mapping[str, str]) -> dict[str
         if text.startswith("PK\x03\x04"):
             raise UserError("it is a workbook. Save it as CSV.")
         require_decoded(text.replace("\0", "\udc80"), encoding)  # UTF-16 without a mark decodes, with zeros between
-        for line, key, name in _named(text.lstrip(BOM).splitlines(keepends=True)):
+        for line, key, name in _named([line.rstrip(" ") + "\n" for line in text.lstrip(BOM).split("\n")]):
             if key not in current:
                 raise UserError(f"line {line} names {key}, which the store lacks. microtopics topics lists them.")
             is_same = spreadsheet_cell(name) == spreadsheet_cell(current[key])
