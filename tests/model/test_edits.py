@@ -95,6 +95,15 @@ def test_a_fresh_model_keeps_edited_topics_that_it_did_not_find(model):
     assert topics(replace(new, edits=()), 1) == {second}
 
 
+def test_training_does_not_widen_a_seed(model):
+    seed = topic_of(model, 0)
+    old = replace(model, edits=(Edit(number=2, kind="seed", new_topics=(seed,)),))
+    strays = pack(table([*planted([0]), *planted([1], each=30)]), model.settings)
+    new = carried_over(fit(planted(range(5)), topics=5), old, Labelled({seed: strays}, 1), run=3)
+    assert new.sizes[new.topic_ids == seed] == pytest.approx(100, abs=1)
+    assert new.topic_count == 5 and topics(new, 0) == {seed} != topics(new, 1)
+
+
 def test_undoing_a_name_respects_later_ones():
     first = Edit(
         number=2,

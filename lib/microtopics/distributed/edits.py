@@ -39,11 +39,12 @@ def held_among(labels: DataFrame, model: TopicModel) -> DataFrame:
 
 def has_word_of(seed: Edit) -> Column:
     """Whether a post has one of the seed's words or phrases as it is written, or as a hashtag."""
-    tests = []
+    tests, tags = [], ["#" + "".join(word.lower().split()) for word in seed.words]
     for word, terms in zip(seed.words, seed.terms, strict=True):
-        is_written = F.contains(F.lower("text"), F.lit(word.lower().removesuffix("s")))
-        tests += [has_all("terms", terms) & is_written, F.array_contains("terms", "#" + "".join(word.lower().split()))]
-    return F.coalesce(reduce(operator.or_, tests), F.lit(False))
+        tests += [has_all("terms", terms) & F.contains(F.lower("text"), F.lit(word.lower().removesuffix("s")))]
+    # One test of the terms comes first, so that few texts are read.
+    may_have = has_all("terms", [[*tags, *(term for terms in seed.terms for term in terms[0])]])
+    return F.coalesce(F.when(may_have, reduce(operator.or_, tests, has_all("terms", [tags]))), F.lit(False))
 
 
 def has_all(column: str, words: Sequence[Sequence[str]]) -> Column:

@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans, vq
 from microtopics.errors import UserError
 from microtopics.model import facets, weights
 from microtopics.model.documents import Documents, gather, membership
-from microtopics.model.edits import Piece, edited_columns, owners
+from microtopics.model.edits import Piece, edited_columns, owners, seeds
 from microtopics.model.global_step import blend, subtract
 from microtopics.model.labelled import Labelled
 from microtopics.model.local_step import LocalStep, Statistics
@@ -147,7 +147,7 @@ def carried_over(new: TopicModel, old: TopicModel, labelled: Labelled | None, ru
     model = new.with_topics(kept, [first_runs.get(column, 1) for column in kept])
     if labelled is None:
         return model
-    model = with_own_topics(model, _by_column(old, labelled), LocalStep.of(new))
+    model = with_own_topics(model, _without_fringes(old, _by_column(old, labelled)), LocalStep.of(new))
     # A new topic that was mostly an edited one again must go, unless the rest of it is about something else.
     count = new.topic_count
     left, is_alike = model.sizes[:count], model.similarity()[:count, count:].max(axis=1) >= _ALIKE
@@ -162,6 +162,20 @@ def _by_column(model: TopicModel, labelled: Labelled) -> Labelled:
             documents = by_column.pop(topic)
             found = model.topic_ids[columns[_likeliest(model, documents.over(model.vocabulary), columns)]]
             by_column |= {column: documents.take(found == column) for column in np.unique(found).tolist()}
+    return labelled._replace(by_topic=by_column)
+
+
+def _without_fringes(model: TopicModel, labelled: Labelled) -> Labelled:
+    """A seed keeps as many documents as it had, the most typical. With all that it drew, each `train` would widen it."""
+    seeded = np.isin(model.topic_ids, [column for _, columns in seeds(model.edits) for column in columns])
+    if not seeded.any():
+        return labelled
+    by_column, evidence = dict(labelled.by_topic), weights.evidence(model)
+    for place in np.flatnonzero(seeded):
+        if documents := by_column.get(column := int(model.topic_ids[place])):
+            scores = (documents.over(model.vocabulary).counts @ evidence[:, place]).round(3)
+            ranked = np.lexsort((documents.hashes, -scores))
+            by_column[column] = documents.take(ranked[: int(np.ceil(model.sizes[place] * labelled.share))])
     return labelled._replace(by_topic=by_column)
 
 

@@ -128,7 +128,7 @@ class TopicModel:
             array = getattr(self, name)
             more = np.broadcast_to(np.asarray(values, array.dtype), (*array.shape[:-1], np.size(ids)))
             grown[name] = np.ascontiguousarray(np.concatenate([array, more], axis=-1))
-        return replace(self, **grown, next_id=max(self.next_id, int(np.max(ids)) + 1))
+        return replace(self, **grown, next_id=max(self.next_id, int(np.max(ids, initial=-1)) + 1))
 
     @property
     def auxiliary_share(self) -> np.ndarray:

@@ -31,6 +31,19 @@ _SCHEMA = schemas.struct(
     description=schemas.STRING,
     details=schemas.STRING,  # all of it, as JSON
 )
+_READ = (
+    "id",
+    "author",
+    "created_at",
+    "day",
+    "parent_id",
+    "thread_id",
+    "text",
+    "terms",
+    "urls",
+    "fingerprint",
+    "vector",
+)
 
 
 def _edit(
@@ -55,7 +68,7 @@ def _edit(
     posts = schemas.empty(context.spark, schemas.POSTS) if stored_posts is None else stored_posts
     labels = schemas.empty(context.spark, schemas.POST_TOPICS) if stored_post_topics is None else stored_post_topics
     words = joined(schemas.empty(context.spark, schemas.WORDS), stored_words, stored_recent_words)
-    stored = Stored(context, posts, labels, around, words, model.space)
+    stored = Stored(context, posts.select(*_READ), labels, around, words, model.space)
     return carry_out(edit, stored, model, _naming(model, {"topic": stored_topics, "theme": stored_themes}))
 
 

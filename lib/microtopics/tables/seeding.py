@@ -76,6 +76,7 @@ def _first_posts(stored: Stored, model: TopicModel, seed: Edit) -> DataFrame:
         linking = links.where(reduce(operator.or_, (has_all("page_terms", terms) for terms in seed.terms)))
         posts = posts.join(linking.select("id", F.lit(True).alias("links")), "id", "left")
         has_word |= F.col("links").isNotNull()
+    has_word &= F.lit(any(len(word.split()) <= _LONGEST_PHRASE for word in seed.words))  # else it spares a scan
     found = stored.context.hold(posts.where(has_word).select(*stored.posts.columns))
     # Words in one pair of quotes may be meant as a list, and then no post has them as a phrase.
     longest = _LONGEST_PHRASE if not found.isEmpty() else 1
