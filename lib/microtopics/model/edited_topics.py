@@ -52,7 +52,7 @@ def split(
     is_further = is_large & (ids < 0)
     ids[is_further] = model.next_id + count + np.arange(is_further.sum())
     result, pieces = model.columns(model.owners != topic), []
-    for row, parent in enumerate(parents):
+    for row, parent in enumerate(parents.tolist()):
         own = np.flatnonzero(ids[row] >= 0)
         members = membership(np.where(in_parent == row, in_part, -1), count)[:, own]
         counts, shares = _shared_out(model, parent, Statistics.of(documents, members))
@@ -85,7 +85,7 @@ def _clusters(model: TopicModel, documents: Documents, parts: int) -> np.ndarray
     def merit(clusters: np.ndarray) -> tuple[int, float]:
         judge.assign(clusters)
         likelihood = special.logsumexp(judge.scores(words, clusters), axis=1, b=judge.sizes).sum(dtype=np.float64)
-        return np.count_nonzero(judge.sizes >= _FEWEST_PER_PART), likelihood
+        return int((judge.sizes >= _FEWEST_PER_PART).sum()), float(likelihood)
 
     best = max(map(attempt, _SURPLUSES), key=merit)
     _, clusters, sizes = np.unique(best, return_inverse=True, return_counts=True)
@@ -119,7 +119,7 @@ def rejoined(model: TopicModel, pieces: Sequence[Piece]) -> TopicModel:
     parent_of = {piece.column: piece.parent for piece in pieces}
     members = np.array([[parent_of.get(id_) == parent for parent in first_runs] for id_ in model.topic_ids.tolist()])
     sums = (each @ members for each in (model.counts, model.sizes, model.borrowed))
-    return model.columns(~members.any(axis=1)).with_topics(list(first_runs), list(first_runs.values()), *sums)
+    return model.columns(members.sum(axis=1) == 0).with_topics(list(first_runs), list(first_runs.values()), *sums)
 
 
 def with_own_topics(model: TopicModel, labelled: Labelled, step: LocalStep) -> TopicModel:
@@ -166,7 +166,7 @@ def _by_column(model: TopicModel, labelled: Labelled) -> Labelled:
 
 
 def _without_fringes(model: TopicModel, labelled: Labelled) -> Labelled:
-    """A seed keeps as many documents as it had, the most typical. With all that it drew, each `train` would widen it."""
+    """A seed keeps only as many documents as it had, the most typical, or else each `train` would widen it."""
     seeded = np.isin(model.topic_ids, [column for _, columns in seeds(model.edits) for column in columns])
     if not seeded.any():
         return labelled

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -56,10 +56,10 @@ class History(NamedTuple):
 class Themes(NamedTuple):
     of_topic: dict[int, int] = {}  # noqa: RUF012
     next_id: int = 0  # above every id ever given
-    asked: int | str | None = None  # the setting that they follow; None if they come from an earlier model
+    asked: int | Literal["auto"] | None = None  # the setting that they follow; None if they come from an earlier model
 
     @staticmethod
-    def from_json(of_topic: dict[str, int], next_id: int, asked: int | str | None) -> "Themes":
+    def from_json(of_topic: dict[str, int], next_id: int, asked: int | Literal["auto"] | None) -> "Themes":
         return Themes({int(topic): theme for topic, theme in of_topic.items()}, next_id, asked)
 
 
@@ -123,7 +123,8 @@ class TopicModel:
         alpha = (
             np.median(self.alpha) if self.topic_count else 1.0 if self.settings.alpha == "1/K" else self.settings.alpha
         )
-        added, grown = dict(zip(_BY_COLUMN, [*(sums or (0, 0, 0)), alpha, ids, first_run], strict=True)), {}
+        grown: dict[str, Any] = {}
+        added = dict(zip(_BY_COLUMN, [*(sums or (0, 0, 0)), alpha, ids, first_run], strict=True))
         for name, values in added.items():
             array = getattr(self, name)
             more = np.broadcast_to(np.asarray(values, array.dtype), (*array.shape[:-1], np.size(ids)))

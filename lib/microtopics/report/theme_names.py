@@ -48,8 +48,8 @@ def _spellings(topic_terms: pa.Table, theme_of: Mapping[int, int]) -> dict[int, 
 def _chosen(words: list[str], merits: np.ndarray, sizes: np.ndarray) -> list[str]:
     """`merits` is words x topics. Each word is chosen for the topics that the earlier ones say least about."""
     merits[[word[0] in "#@" for word in words]] *= _MARKED
-    chosen, covered = [], np.zeros(len(sizes))
-    is_free = np.ones(len(words), bool)
+    chosen: list[str] = []
+    covered, is_free = np.zeros(len(sizes)), np.ones(len(words), bool)
     while len(chosen) < _WORDS and is_free.any():
         # The root makes a word of many topics worth more than one that fills a single topic.
         gains = (np.sqrt(covered + merits) - np.sqrt(covered)) @ sizes
