@@ -111,6 +111,16 @@ def test_an_upgrade_needs_no_new_post_and_is_done_once(spark, unpack, command):
         store.refresh()
 
 
+def test_an_edit_upgrades_a_store_and_keeps_its_names(spark, unpack):
+    folder = unpack(1)
+    store, before = mt.Store(spark, folder), {row["id"]: row["topic"] for row in rows(folder, "post_topics")}
+    (baking,) = (row["topic"] for row in rows(folder, "topics") if row["name"] == "Baking")
+    store.split(baking)
+    store.undo()
+    assert_is_current(folder)
+    assert {row["id"]: row["topic"] for row in rows(folder, "post_topics")} == before
+
+
 def test_an_interrupted_upgrade_is_completed(spark, unpack, new_post):
     folder, undisturbed = unpack(1), unpack(1, "undisturbed")
     store = mt.Store(spark, folder)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -72,8 +73,8 @@ def _rebuilt_from_labels(like: TopicModel, enriched: DataFrame, labels: DataFram
     """Enough of a lost model to match its topics with those of the new one."""
     ids, first_run = (column.to_numpy() for column in topics.select("topic", "first_run").toArrow().columns)
     labelled = sample_labelled(like, enriched, labels) or Labelled({}, 1)
-    counts = labelled.statistics(like.vocabulary, ids).counts
-    return replace(like, counts=counts, topic_ids=ids, first_run=first_run, next_id=int(ids.max(initial=-1)) + 1)
+    empty = replace(like.columns(np.zeros(like.topic_count, bool)), next_id=0)
+    return empty.with_topics(ids, first_run, *labelled.statistics(like.vocabulary, ids), np.zeros(len(ids)))
 
 
 def _update_model(editing: Editing | None, learning: Learning | None, stored_model: TopicModel) -> TopicModel:

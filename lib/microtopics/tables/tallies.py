@@ -20,6 +20,7 @@ from microtopics.tables.table import Change, Context, Revision, Table
 
 _OF_POSTS = ("id", "author", "text", "short_urls", "hashtags", "urls", "fingerprint", "thread_id")
 _OF_MEMBERS = ("id", "author", "kept")
+_LABEL = "concat_ws(' ', topic, fits, probability, reason)"
 
 
 class Relabelled(NamedTuple):
@@ -44,6 +45,14 @@ def _find_relabelled(context: Context, posts: Revision, post_topics: Revision) -
     change = post_topics.change
     if change and change.whole:
         return None
+    if change and change.stale is not None and posts.change is None:  # An edit changes only the runners-up of most.
+        new, old = (
+            rows.withColumn("label", F.expr(_LABEL)) for rows in (change.rows, context.hold(post_topics.removed))
+        )
+        moved = (
+            context.hold(a.join(b, ["id", "label"], "left_anti").drop("label")) for a, b in [(new, old), (old, new)]
+        )
+        return Relabelled(*(with_posts(rows, posts.before) for rows in moved))
     gone = None if change is None or change.stale is None else with_posts(post_topics.removed, posts.before)
     return Relabelled(with_posts(post_topics.added, posts.rows), gone)
 
