@@ -1,6 +1,7 @@
 """Which engine does the work."""
 
 import os
+import re
 from collections.abc import Mapping
 from importlib.util import find_spec
 
@@ -52,6 +53,13 @@ def engine_name(spark: SparkSession) -> str:
 
 def is_embedded(spark: SparkSession) -> bool:
     return hasattr(spark, "embedded_folder")
+
+
+def runs_on_this_machine(spark: SparkSession) -> bool:
+    """Whether the tasks share this process's disk."""
+    return is_embedded(spark) or bool(
+        hasattr(spark, "_sc") and re.fullmatch(r"local(\[.*\])?", spark.sparkContext.master or "")
+    )
 
 
 def _obstacle(options: Mapping[str, str], is_local: bool) -> str | None:

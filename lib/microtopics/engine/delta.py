@@ -1,29 +1,73 @@
 """The Delta operations that differ. Sail lacks OPTIMIZE and VACUUM, so the `deltalake` package does them."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
-from deltalake import DeltaTable
+from deltalake import CommitProperties, DeltaTable, write_deltalake
 from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+from pyspark.sql.pandas.types import to_arrow_schema
 
-from microtopics.engine.choice import is_embedded
+from microtopics.engine.choice import is_embedded, runs_on_this_machine
 from microtopics.engine.frames import at_once
+from microtopics.engine.paths import address
 
 _ROWS_PER_MEGABYTE = 15_000  # Spark can limit only the rows of a file. These are narrow ones, as in most tables.
 # Each refresh adds a file or two to most tables, and a query opens them all.
 _MOST_SMALL_FILES, _SMALL_BYTES = 16, 1 << 20
+_FEW_ROWS = 100_000  # A commit costs Apache Spark several jobs. The package writes so many rows in less than one takes.
 
 
 class Table(NamedTuple):
     sql_name: str
     path: str
+    is_local: bool
+    in_catalog: bool
 
 
-def writer(rows: DataFrame, order: Sequence[str], megabytes: int) -> DataFrameWriter:
-    """For files of about this size. Apache Spark orders the rows of each task, and so spares a shuffle."""
+class Layout(NamedTuple):
+    order: Sequence[str]
+    megabytes: int
+    """Of a file."""
+    properties: Mapping[str, str]
+
+
+def write(rows: DataFrame, table: Table, layout: Layout, mode: Literal["append", "overwrite"], mark: str) -> None:
+    """One commit. A table that lacks some of the columns gains them."""
+    spark = rows.sparkSession
+    # The package cannot write to a path with a bracket.
+    if not is_embedded(spark) and "[" not in table.path and "]" not in table.path and _is_open_to_package(spark, table):
+        found = rows.limit(_FEW_ROWS + 1).toArrow().cast(to_arrow_schema(rows.schema.toNullable()))
+        if len(found) <= _FEW_ROWS:
+            write_deltalake(
+                Path(table.path).as_uri(),
+                found.sort_by([(column, "ascending") for column in layout.order]) if layout.order else found,
+                mode=mode,
+                schema_mode="merge",
+                configuration=layout.properties,
+                commit_properties=CommitProperties(custom_metadata={"userMetadata": mark}),
+            )
+            return
+    writer = _writer(rows, layout.order, layout.megabytes).mode(mode)
+    writer = writer.options(**layout.properties, userMetadata=mark, mergeSchema="true")
+    if table.in_catalog:
+        writer.saveAsTable(table.sql_name)
+    else:
+        writer.save(address(spark, table.path))
+
+
+def _is_open_to_package(spark: SparkSession, table: Table) -> bool:
+    """Whether `deltalake` may commit to it: on this machine's own disk, and without features that a user has added."""
+    if not table.is_local or not runs_on_this_machine(spark) or "DATABRICKS_RUNTIME_VERSION" in os.environ:
+        return False
+    return not DeltaTable.is_deltatable(Path(table.path).as_uri()) or _opened(table).protocol().min_writer_version <= 2
+
+
+def _writer(rows: DataFrame, order: Sequence[str], megabytes: int) -> DataFrameWriter:
+    """Apache Spark orders only the rows of each task, and so spares a shuffle."""
     spark = rows.sparkSession
     if not is_embedded(spark):
         rows = rows.sortWithinPartitions(*order) if order else rows
@@ -37,8 +81,8 @@ def writer(rows: DataFrame, order: Sequence[str], megabytes: int) -> DataFrameWr
 
 
 def join_small_files(spark: SparkSession, table: Table) -> None:
-    """Once there are many. On Apache Spark, the table's property `autoCompact` does this."""
-    if is_embedded(spark):
+    """Once there are many. Where only Apache Spark commits, the table's property `autoCompact` does this."""
+    if _is_open_to_package(spark, table):
         opened = _opened(table)
         sizes = pa.table(opened.get_add_actions())["size_bytes"].to_numpy()
         if (sizes < _SMALL_BYTES / 2).sum() > _MOST_SMALL_FILES:

@@ -1,7 +1,6 @@
 """Getting a large matrix or a file from the driver to the tasks."""
 
 import io
-import re
 import uuid
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +12,7 @@ from pyspark import SparkFiles
 from pyspark.sql import SparkSession
 
 from microtopics import files
-from microtopics.engine.choice import is_embedded
+from microtopics.engine.choice import runs_on_this_machine
 
 _LARGEST_IN_CLOSURE = 4_000_000
 
@@ -46,8 +45,7 @@ def ship(matrix: np.ndarray, exchange: str | None) -> Parcel:
 def ship_file(spark: SparkSession, file: Path) -> Callable[[], str]:
     """Gives a function by which a task finds the file. Its name must tell it from any other."""
     # In local mode the driver and running tasks would copy it to one place at once, and Spark then fails.
-    is_local = hasattr(spark, "_sc") and re.fullmatch(r"local(\[.*\])?", spark.sparkContext.master or "")
-    if is_local or is_embedded(spark):
+    if runs_on_this_machine(spark):
         return partial(str, file)
     spark.addArtifacts(str(file), file=True)
     return partial(SparkFiles.get, file.name)

@@ -93,8 +93,9 @@ class Labeller(NamedTuple):
         needed = _MEANING_IN_FITTING * _FITTING_COSINE * self.mean_cosine * concentration
         needed -= unknown * np.log(WORDS.background)
         # An author or a date says nothing of what a post is about.
-        assigned = (length > 0) | (concentration > 0)
-        fits = assigned & ((by_terms + _MEANING_IN_FITTING * by_meaning).max(axis=1) > needed - 1e-3)
+        has_evidence = (length > 0) | (concentration > 0)
+        fits = has_evidence & ((by_terms + _MEANING_IN_FITTING * by_meaning).max(axis=1) > needed - 1e-3)
+        assigned = fits | (has_evidence & (length + unknown > 0))  # "it is what it is" has no nearest topic
         return _Posterior(ratios, probabilities, fits, assigned)
 
     def _without_unseen_times(self, posts: pa.Table) -> pa.Table:

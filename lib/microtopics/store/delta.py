@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -144,18 +144,12 @@ class Tables:
     def has_commit(self, name: str, since: int, run: int) -> bool:
         return self.exists(name) and run in map(_run_of, self._commits(name, since, self.version(name)))
 
-    def write(self, name: str, rows: "DataFrame", mode: str, mark: str) -> None:
+    def write(self, name: str, rows: "DataFrame", mode: Literal["append", "overwrite"], mark: str) -> None:
         from microtopics.engine import delta
 
-        order, megabytes = _layout(name)
         indexed = ",".join(column for column in rows.columns if column in _INDEXED_COLUMNS) or rows.columns[0]
-        writer = delta.writer(rows, order, megabytes).mode(mode).options(**_PLAIN_FEATURES, **_SELF_COMPACTING)
-        writer = writer.option("delta.dataSkippingStatsColumns", indexed).option("userMetadata", mark)
-        writer = writer.option("mergeSchema", "true")  # an older store's table gains today's columns
-        if self.in_catalog:
-            writer.saveAsTable(self._sql_name(name))
-        else:
-            writer.save(self._address(name))
+        properties = _PLAIN_FEATURES | _SELF_COMPACTING | {"delta.dataSkippingStatsColumns": indexed}
+        delta.write(rows, self._table(name), delta.Layout(*_layout(name), properties), mode, mark)
 
     def exchange_rows(self, name: str, stale: "DataFrame", rows: "DataFrame", within: str | None, mark: str) -> None:
         """In one commit, delete the rows that match one of `stale`, and add `rows`."""
@@ -228,7 +222,7 @@ class Tables:
     def _table(self, name: str) -> "Table":
         from microtopics.engine.delta import Table
 
-        return Table(self._sql_name(name), self._path(name))
+        return Table(self._sql_name(name), self._path(name), self.is_local, self.in_catalog)
 
     def _sql_name(self, name: str) -> str:
         parts = [*self.location.split("."), name] if self.in_catalog else ["delta", self._address(name)]
