@@ -117,7 +117,7 @@ def test_a_sample_grows_with_its_topic_and_is_redrawn_when_that_shrinks(spark):
 
 
 def test_small_files_do_not_pile_up(spark, tmp_path):
-    tables = Tables(tmp_path := tmp_path / "odd [1] name", lambda: spark)
+    tables = Tables(tmp_path := tmp_path / "odd [1]|name", lambda: spark)
     for run in range(1, 56):
         tables.write(
             "runs", spark.range(run, run + 1, 1, 1).selectExpr("id AS run"), "append", f"microtopics_run_{run}"

@@ -19,6 +19,7 @@ _ROWS_PER_MEGABYTE = 15_000  # Spark can limit only the rows of a file. These ar
 # Each refresh adds a file or two to most tables, and a query opens them all.
 _MOST_SMALL_FILES, _SMALL_BYTES = 16, 1 << 20
 _FEW_ROWS = 100_000  # A commit costs Apache Spark several jobs. The package writes so many rows in less than one takes.
+_REFUSED_BY_PACKAGE = set("[]|")  # in the path of a table that it writes
 
 
 class Table(NamedTuple):
@@ -38,8 +39,7 @@ class Layout(NamedTuple):
 def write(rows: DataFrame, table: Table, layout: Layout, mode: Literal["append", "overwrite"], mark: str) -> None:
     """One commit. A table that lacks some of the columns gains them."""
     spark = rows.sparkSession
-    # The package cannot write to a path with a bracket.
-    if not is_embedded(spark) and "[" not in table.path and "]" not in table.path and _is_open_to_package(spark, table):
+    if not is_embedded(spark) and _REFUSED_BY_PACKAGE.isdisjoint(table.path) and _is_open_to_package(spark, table):
         found = rows.limit(_FEW_ROWS + 1).toArrow().cast(to_arrow_schema(rows.schema.toNullable()))
         if len(found) <= _FEW_ROWS:
             write_deltalake(
