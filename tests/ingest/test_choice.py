@@ -13,6 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from microtopics.errors import UserError
+from microtopics.ingest.inventory import list_sources
+from microtopics.ingest.reading import Reading
+from microtopics.ingest.settings import InputSettings
 
 TEXTS = [
     "The harbour ferry is late again",
@@ -126,6 +129,14 @@ TABLES = [
     "id={id}; wann={iso}; Beitrag={text}; Ort=Oslo; Autor={handle}; folgt_auf={parent}; weiter={child}",
     "id={id}; created_at={iso}; text=; content={text}; response_id={child}; thread=1",
     "id={id}; Date={iso}; Headline=; Opening Text=; Hit Sentence={text}; Influencer Handle={handle}; Source=Twitter",
+    "textID={id}; text={text}; selected_text={cut}; Posted by={handle}; Date={t:%b %d, %Y · %I:%M:%S %p} UTC",
+    "id={id}; video_description={text}; create_time={epoch}; uid={account}; uniqueId={handle}",
+    "post_id=777; post_author=town; post_created=2023-01-01 10:00; post_text=What is new in town?; comment_id={id}; "
+    "comment_author={handle}; comment_date={t:%F %T}; comment_text={text}",
+    "Resource Id=r{account}; Url={id}; Date={t:%F %T}; Added={iso:.17}59Z; Full Text={text}; Reply to={parent}",
+    "评论ID={id}; 上级评论ID={parent}; 用户昵称={handle}; 评论内容={text}; 评论时间={iso}; 评论数=3",
+    "tweetid={id}; description={text}; pubdate={iso}; Name (click to view profile)={handle}; followers=3",
+    "id={id}; date={iso}; body_html=<p>{text}</p>; body_plain={text}",
 ]
 NESTED = [
     "id={id}; snippet.videoId=abc123; snippet.topLevelComment.id={id}; "
@@ -140,6 +151,7 @@ NESTED = [
     "_source.@timestamp={iso}",
     "comment.id={id}; comment.content={text}; comment.published={iso}; creator.name={handle}; "
     "creator.published={joined}; post.id=9; post.name={other}",
+    "_id.$oid=64a{account}; tweet_id.$numberLong={id}; created.$date={iso}; text={text}; speaker={handle}",
 ]
 
 
@@ -180,6 +192,7 @@ DOCUMENTS = {
         *(POSTS[n] | {"replies": [{k: v for k, v in POSTS[n + 1].items() if k != "parent"}]} for n in (0, 2)),
         *POSTS[4:],
     ],
+    "nested comments": [*(POSTS[n] | {"comments": {"data": [POSTS[n + 1]]}} for n in (0, 2)), *POSTS[4:]],
 }
 
 
@@ -259,17 +272,56 @@ def test_two_plausible_readings_stop_the_run(read, columns, message):
         ("['the', \"ferry's\", 'late']", "the ferry's late"),
         ("b'caf\\xc3\\xa9\\nlate'", "café\nlate"),
         ("[ Removed by Reddit ]", ""),
+        ("Fish &amp; chips &lt;3 &#128031; at x.org/?a&copy=2", "Fish & chips <3 🐟 at x.org/?a&copy=2"),
         ("if a < b then <br> is no tag & stays", "if a < b then <br> is no tag & stays"),
     ],
 )
 def test_a_text_is_read_as_it_was_meant(read, written, meant):
-    rows = [["id", "text"], [1, written], [2, written], *[[3, "a < b"]] * 3 * ("<" in meant)]
+    rows = [["id", "text"], [1, written], [2, written], *[[3, "a < b"]] * 3 * ("<" in meant and "&lt;" not in written)]
     assert read(table(rows))[0].text == meant
+
+
+def test_an_escape_stays_beside_sources_of_format_1(save, records):
+    settings, earlier = InputSettings(), {"old.csv": Reading(is_by_name=True)}
+    (source,) = list_sources([save("id,text\n1,Fish &amp; chips\n")], settings, earlier=earlier)
+    assert [post.text for post in records(source, settings)] == ["Fish &amp; chips"]
+
+
+def test_an_escape_stays_where_the_texts_are_not_escaped(read):
+    assert read("text\nWrite it as &amp; there\nFish & chips\nRain & wind\n")[0].text == "Write it as &amp; there"
+
+
+@pytest.mark.parametrize("dates", [("02/03/2023", "14/03/2023"), ("3/2/2023", "3/14/2023")])
+def test_other_dates_show_the_order_of_day_and_month(read, dates):
+    first, _ = read(table([["text", "date"], *zip(TEXTS, dates, strict=False)]))
+    assert first.created_at == datetime(2023, 3, 2, tzinfo=UTC).timestamp() * 1e6
+    with pytest.raises(UserError, match="date_order"):
+        read(table([["text", "date"], *zip(TEXTS, (*dates, "13/3/2023", "3/13/2023"), strict=False)]))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [("source_type,source_id", "{},{}"), ("referenced_tweets", "\"[{{'type': '{}', 'id': '{}'}}]\"")],
+)
+def test_the_type_of_a_reference_tells_replies_from_reposts_and_quotes(read, header, cells):
+    types = ("replied_to", "retweeted", "quoted", "quoted")
+    rows = [f"{IDS[n]},{TEXTS[0]},{cells.format(type, IDS[0])}\n" for n, type in enumerate(types, 1)]
+    posts = read(f"id,text,{header}\n{IDS[0]},{TEXTS[0]}{',NA' * len(header.split(','))}\n" + "".join(rows))
+    nothing = [(None, None)]
+    assert [(p.parent_id, p.repost_of) for p in posts] == [*nothing, (IDS[0], None), (None, IDS[0]), *nothing * 2]
 
 
 def test_what_reddit_has_removed_is_no_text_in_its_own_dumps_either(read):
     removed = "[ Removed by Reddit ]"
     assert read([{"id": "ab12c", "title": removed, "selftext": removed, "created_utc": 1678828530}])[0].text == ""
+
+
+def test_comments_inside_a_reddit_submission_answer_it(read):
+    reply = {"id": "jc1a1", "body": "c", "created_utc": 1678828532}
+    comment = {"id": "jc1a0", "body": "b", "created_utc": 1678828531, "replies": [reply]}
+    post = {"id": "ab12c", "title": "a", "selftext": "", "created_utc": 1678828530, "comments": [comment]}
+    assert [found.parent_id for found in read([post])] == [None, "t3_ab12c", "t1_jc1a0"]
+    assert [found.kind for found in read([post | {"subreddit_type": "private"}])] == ["private"] * 3
 
 
 def test_a_title_is_joined_unless_it_is_a_placeholder(read):
@@ -304,6 +356,7 @@ def test_reddits_parents_match_its_ids_whichever_form_those_have(read):
     [
         "urls_url=https://t.co/a; urls_expanded_url=https://example.org/a; media_url=https://example.org/a.png",
         "url=https://x.com/ana/status/{id}; outlinks=['https://example.org/a']; tcooutlinks=['https://t.co/a']",
+        'Link=https://t.co/a; Final Link=c("https://example.org/a")',
         'entities.urls=[{{"url": "https://t.co/a", "expanded_url": "https://example.org/a", "indices": [0, 1]}}]',
     ],
 )

@@ -14,6 +14,8 @@ _REPAIRS = {
     "tokens": "lists of tokens become text",
     "html": "HTML becomes text",
     "serial_dates": "times are a spreadsheet's day numbers",
+    "dmy": "dates have the day first",
+    "mdy": "dates have the month first",
     "utc": "times without a zone are in UTC",
     "fullnames": "ids get Reddit's t1_ or t3_",
     "bare_parents": "parents lose Reddit's t1_ or t3_",

@@ -22,6 +22,8 @@ _WRAPPED_NUMBER = r"""^(?:(\d+)\.0+|="(\d+)"|'(\d+)'?)$"""
 PLACEHOLDERS = ("root", "none", "null", "nil", "undefined", "false", "top", "-")
 FULLNAME = "t[13]_"
 """A pattern for what Reddit puts before the id of a comment or a submission."""
+REFERENCE_TYPES = {"replied_to": "parent_id", "retweeted": "repost_of", "reposted": "repost_of", "quoted": None}
+"""How a post may refer to another, and the role that the other's id then has."""
 _AUTHOR_KEYS = ("username", "screen_name", "handle", "id", "name")
 _JSON_ESCAPE = re.compile(rb"(\\\\|\\u00)((?<=00)\w\w)?")
 _MADE_ID_DIGITS = 20  # With 80 bits, a billion posts collide with a chance below one in a million.

@@ -11,13 +11,12 @@ import pyarrow.compute as pc
 
 from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, mask, nested, trimmed, values
 from microtopics.ingest.ids import read_ids
-from microtopics.ingest.nesting import as_object
+from microtopics.ingest.nesting import printed_objects
 from microtopics.ingest.records import Unreadable
 
 _ENTITY_COLUMNS = {"persons": "person", "organizations": "organization", "locations": "location"}
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""")
 _LINK_KEYS = ("unwound_url", "expanded_url", "expandedUrl", "url", "uri", "href")  # The most expanded comes first.
-_PRINTED_OBJECT = re.compile(r"\{((?:[^{}]|\{[^{}]*\})*\})")
 _ESCAPE = re.compile(r"(?:\\u[0-9a-fA-F]{4})+|\\(.)")
 _BETWEEN_NAMES = re.compile(r"[;|,\n]")
 _BETWEEN_LINKS = re.compile(r"[;|,]?\s+|[;|,](?=https?://|www\.)")  # A link may itself hold these marks.
@@ -63,20 +62,20 @@ def items_of(printed: str) -> Sequence[str]:
 def links_of(cell: object) -> list[str]:
     """The links in a cell. Of an object that describes a link, in a list or printed, it gives the expanded form."""
     if isinstance(cell, str) and cell.lstrip("[ ").startswith("{"):
-        cell = [as_object("{" + part) for part in _PRINTED_OBJECT.findall(cell)]
+        cell = printed_objects(cell)
     items = _split([cell] if isinstance(cell, dict) else cell, _BETWEEN_LINKS)
     links = (next(filter(None, map(item.get, _LINK_KEYS)), None) if isinstance(item, dict) else item for item in items)
     return [link.replace("\\/", "/") for link in links if isinstance(link, str)]
 
 
 def _split(cell: object, separator: re.Pattern[str]) -> Sequence[Any]:
-    """The items of a list, of text that prints a list as JSON, Python or NumPy do, or of text with separators."""
+    """The items of a list, of text that prints a list as JSON, Python, NumPy or R do, or of text with separators."""
     if not cell or isinstance(cell, list):
         return cell or ()  # type: ignore[return-value]
     if isinstance(cell, dict):
         raise Unreadable("an object stands where a list of links or names should")
     text = str(cell).strip()
-    if text.startswith("[") and text.endswith("]"):
+    if (text.startswith("[") and text.endswith("]")) or text.startswith('c("'):
         if quoted := _QUOTED.findall(text):
             return [_ESCAPE.sub(_character, double or single) for double, single in quoted]
         text = text[1:-1]

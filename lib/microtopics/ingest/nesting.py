@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from microtopics.ingest.arrays import Column, values
+from microtopics.ingest.arrays import NULLS, Column, values
 
 Path = tuple[str, ...]
 """A column, and then the keys that lead to a field inside it. Users write it with dots."""
@@ -16,6 +16,7 @@ Sample = dict[Path, list[Any]]
 
 _DEEPEST = 8  # X's own web pages, the deepest that we know, have the author's handle at 6.
 _MOST_FIELDS = 200  # An object with more keys than this has data for keys.
+_PRINTED_OBJECT = re.compile(r"\{(?:[^{}]|\{[^{}]*\})*\}")
 _PRINTED_FIELD = re.compile(
     r"""['"](\w+)['"]: ?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(-?[\d.]+|[Tt]rue|[Ff]alse))"""
 )
@@ -33,13 +34,23 @@ def value_at(value: Any, keys: Iterable[str]) -> Any:
 
 
 def as_object(value: object) -> dict[str, Any] | None:
-    """Of a printed object, which may be neither JSON nor a Python literal, only the plain fields are read."""
+    """Of a printed object, which may be neither JSON nor a Python literal, only the plain fields are read.
+
+    A list of references, each a `type` and an `id`, counts as an object with the types for keys.
+    """
     if isinstance(value, str) and value.startswith(("{'", '{"')) and value.endswith("}"):
         fields: dict[str, Any] = {}
         for key, *written in _PRINTED_FIELD.findall(value):
             fields.setdefault(key, "".join(written))
         return fields
+    items = printed_objects(value) if isinstance(value, str) and value.startswith("[{") else value
+    if isinstance(items, list) and items and all(isinstance(i, dict) and i.keys() == {"type", "id"} for i in items):
+        return {str(item["type"]): {"id": item["id"]} for item in items}
     return value if isinstance(value, dict) else None
+
+
+def printed_objects(text: str) -> list[dict[str, Any] | None]:
+    return [as_object(part) for part in _PRINTED_OBJECT.findall(text)]
 
 
 def column_at(column: pa.Array, keys: Path) -> Column:
@@ -59,7 +70,7 @@ def columns_of(objects: list[dict[str, Any]]) -> dict[str, list[Any]]:
 
 def _fields(path: Path, cells: list[Any]) -> Iterator[tuple[Path, list[Any]]]:
     yield path, cells
-    objects = [as_object(cell) if cell else {} for cell in cells]
+    objects = [as_object(cell) if cell and cell not in (*NULLS, "[]") else {} for cell in cells]
     if len(path) < _DEEPEST and None not in objects:
         inner = columns_of(objects)  # type: ignore[arg-type]
         for key, column in inner.items() if len(inner) <= _MOST_FIELDS else ():

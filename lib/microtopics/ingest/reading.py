@@ -7,10 +7,10 @@ from pydantic import BaseModel, ConfigDict
 
 from microtopics.ingest.files.csv_files import Layout
 from microtopics.ingest.nesting import Path
-from microtopics.ingest.settings import Role
+from microtopics.ingest.settings import DateOrder, Role
 
 Repair = Literal[
-    "bytes", "tokens", "html", "line_breaks", "serial_dates", "utc",
+    "bytes", "tokens", "html", "escapes", "line_breaks", "serial_dates", "dmy", "mdy", "utc",
     "quotes", "zero", "fullnames", "bare_parents", "parents_in_ids", "links",
 ]  # fmt: skip
 
@@ -35,6 +35,10 @@ class Reading(BaseModel):
     """Where a JSON document has its posts, unless they are its outer objects."""
     is_by_name: bool = False
     """Format 1 knew only the usual names of columns, and repaired nothing."""
+
+    @property
+    def date_order(self) -> DateOrder | None:
+        return "dmy" if "dmy" in self.repairs else "mdy" if "mdy" in self.repairs else None
 
 
 Readings = Mapping[str, Reading]

@@ -1,9 +1,11 @@
 """Gives the values of a plain table as they were meant, before they are validated. Each row is repaired by itself."""
 
 import ast
+import html
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, is_text, mask, strings, trimmed, values
-from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS
+from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS, REFERENCE_TYPES
 from microtopics.ingest.lists import items_of, links_of
 from microtopics.ingest.platforms.mastodon import Content
 from microtopics.ingest.platforms.reddit import OWN_HOSTS, WITHDRAWN
@@ -21,6 +23,7 @@ from microtopics.ingest.times import from_serial, with_clock, with_offsets
 BYTES = re.compile(r"""b'.*'|b".*["]""")
 TOKENS = re.compile(r"""\[(['"]).*['"]\]""", re.DOTALL)
 HTML_TAG = re.compile(r"</(?:p|a|span|div|b|i|strong|em|li)>|<br ?/?>|<p>")
+ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{2,7}|#x[0-9a-fA-F]{2,6});")
 _ENTITY = re.compile(r"&#?\w+;")
 _UNCLOSED_PARAGRAPH = re.compile(r"(?<=[^>\s])<p>")
 _WRITTEN_BREAK = re.compile(r"([A-Za-z]:\\\S*|\\\\)|(?:\\r)?\\n")  # The first group is a path, or an escaped backslash.
@@ -34,7 +37,7 @@ Columns = dict[str, Column]
 def repaired(given: Mapping[str, Column], reading: Reading, faults: Faults) -> Columns:
     columns = dict(given)
     if reading.columns and not reading.is_by_name:
-        for repair in (_texts, _times, _unquoted, _references, _accounts, _links):
+        for repair in (_texts, _times, _typed_references, _unquoted, _references, _accounts, _links):
             columns |= repair(columns, reading, faults)
     return columns
 
@@ -60,11 +63,20 @@ def _texts(columns: Columns, reading: Reading, faults: Faults) -> Columns:
         others["urls"] = [
             [*(own or ()), *(content[1] if content else ())] for own, content in zip(given, contents, strict=True)
         ]
+    else:
+        texts = _unescaped(texts, reading)
     texts = _without_withdrawn(texts, "")
     if "title" in columns:
-        titles = values(trimmed(columns["title"], (*_NO_TITLE, *reading.placeholders.get("title", ()))))
+        no_title = (*_NO_TITLE, *reading.placeholders.get("title", ()))
+        titles = values(_unescaped(trimmed(columns["title"], no_title), reading))
         texts = [_titled(title, text) if title else text for title, text in zip(titles, values(texts), strict=True)]
     return others | {"text": texts}
+
+
+def _unescaped(texts: Column, reading: Reading) -> Column:
+    if "escapes" not in reading.repairs:
+        return texts
+    return _where(texts, ESCAPE.pattern, partial(ESCAPE.sub, lambda found: html.unescape(found[0])))
 
 
 def _is_words(cell: object) -> bool:
@@ -105,6 +117,17 @@ def _times(columns: Columns, reading: Reading, _: Faults) -> Columns:
         times = with_offsets(_written(times))
     zones = {"timezone": pa.repeat("UTC", len(times))} if "utc" in reading.repairs else {}
     return {"created_at": times, **zones}
+
+
+def _typed_references(columns: Columns, *_: object) -> Columns:
+    if not columns.keys() >= {"reference_id", "reference_type"}:
+        return {}
+    ids = _written(columns["reference_id"])
+    roles = list(map(REFERENCE_TYPES.get, values(_written(columns["reference_type"]))))
+    return {
+        name: pc.if_else([role == name for role in roles], ids, _written(columns.get(name, pa.nulls(len(ids)))))
+        for name in ("parent_id", "repost_of")
+    }
 
 
 def _unquoted(columns: Columns, reading: Reading, _: Faults) -> Columns:
@@ -199,7 +222,10 @@ def _replaced(column: Column, rows: np.ndarray, value: str | None) -> Column:
 
 def _where(column: Column, pattern: str, repair: Callable[[str], str]) -> Column:
     """With the repair made to the texts that match the pattern."""
-    rows = mask(pc.match_substring_regex(strings(column, lambda _: None, {}), pattern))
+    texts = strings(column, lambda _: None, {})
+    rows = mask(pc.match_substring_regex(texts, pattern))
     if not rows.any():
         return column
+    if is_text(column):
+        return pc.replace_with_mask(texts, rows, pa.array(map(repair, values(texts.filter(rows))), pa.string()))
     return [repair(cell) if is_hit else cell for is_hit, cell in zip(rows.tolist(), values(column), strict=True)]

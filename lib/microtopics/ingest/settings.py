@@ -15,7 +15,7 @@ Format = Literal[
 Role = Literal[
     "id", "text", "author", "author_id", "created_at", "edited_at", "parent_id", "thread_id", "repost_of",
     "language", "visibility", "urls", "persons", "organizations", "locations", "vector",
-    "title", "full_text", "time_of_day", "timezone", "protected",
+    "title", "full_text", "time_of_day", "timezone", "protected", "reference_id", "reference_type",
 ]  # fmt: skip
 DateOrder = Literal["dmy", "mdy"]
 
@@ -28,7 +28,7 @@ class InputSettings(Settings):
     timezone: str = "UTC"
     """The zone of times that name none, and the zone whose midnight starts a day."""
     date_order: DateOrder | None = None
-    """Whether 01/02/2024 has the day or the month first. Unset, such a date is refused."""
+    """Whether 01/02/2024 has the day or the month first. Unset, the other dates must show it."""
     columns: dict[Role, str] = Field(default_factory=dict)
     """The input's name, dotted path or number for each column of the plain form. An empty name ignores that column."""
     keep: tuple[str, ...] = ()

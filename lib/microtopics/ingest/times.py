@@ -183,7 +183,7 @@ def _written(text: str, order: DateOrder | None) -> datetime:
     if _TWITTER.fullmatch(text):
         return datetime.strptime(text, "%a %b %d %H:%M:%S %z %Y")
     day_first = _day_first(text, order)
-    text = _CHINESE_DATE.sub(r"\1-\2-\3 ", _ZONE_BEFORE_OFFSET.sub("", text.partition(" (")[0]))
+    text = _CHINESE_DATE.sub(r"\1-\2-\3 ", _ZONE_BEFORE_OFFSET.sub("", text.partition(" (")[0].replace("·", "")))
     try:
         # dateutil fills in what is missing from a default, so two defaults agree only on a whole date.
         first, second = (
@@ -197,6 +197,13 @@ def _written(text: str, order: DateOrder | None) -> datetime:
     return first
 
 
+def order_shown(texts: list[str]) -> DateOrder | None:
+    """The only order of day and month that fits all these dates."""
+    dates = list(filter(None, map(_DAY_AND_MONTH.search, texts)))
+    is_day_first, is_month_first = (any(int(date[part]) > 12 for date in dates) for part in (1, 3))
+    return None if is_day_first == is_month_first else "dmy" if is_day_first else "mdy"
+
+
 def _day_first(text: str, order: DateOrder | None) -> bool:
     if not (numbers := _DAY_AND_MONTH.search(text)):
         return False
@@ -207,7 +214,7 @@ def _day_first(text: str, order: DateOrder | None) -> bool:
             "Add --set input.date_order=dmy or --set input.date_order=mdy."
         )
     if order and (second if order == "dmy" else first) > 12:
-        raise UserError(f"the date {text!r} does not fit input.date_order={order}. Mend the one or the other.")
+        raise UserError(f"the date {text!r} does not fit the order {order}. Mend it, or set input.date_order.")
     return order == "dmy"
 
 

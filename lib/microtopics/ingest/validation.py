@@ -96,7 +96,8 @@ def _content(
     has_own_zone = source.format == "weibo"
     zone = ZoneInfo(weibo.TIMEZONE if has_own_zone else settings.timezone)
     texts = _texts(columns["text"], lists["urls"], settings, faults)
-    created = read_times(column("created_at"), zone, settings.date_order, faults, columns.get("timezone"))
+    order = settings.date_order or source.reading.date_order
+    created = read_times(column("created_at"), zone, order, faults, columns.get("timezone"))
     # A time that cannot be read is counted, and the post is kept without it.
     notes = pa.array([None, None if has_own_zone else records.ZONELESS, records.UNREADABLE])
     unread = created.written.filter(created.is_unreadable).cast(pa.string()).to_pylist()
@@ -107,7 +108,7 @@ def _content(
         "written_day": bare_dates(created, zone) if has_own_zone else pa.nulls(count, pa.date32()),
         "time_note": notes.take(created.is_zoneless + 2 * created.is_unreadable),
         "reason": pc.replace_with_mask(pa.nulls(count, pa.string()), created.is_unreadable, examples),
-        "edited_at": read_times(column("edited_at"), zone, settings.date_order, faults).instants,
+        "edited_at": read_times(column("edited_at"), zone, order, faults).instants,
         "vector": read_vectors(column("vector"), source.has_vectors or bool(settings.columns.get("vector")), faults),
         "author": read_authors(column("author"), faults),
         # These only help to erase a post, so a fault in them does not cost it.

@@ -22,10 +22,10 @@ NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 LINK = re.compile(r"(?:https?://|www\.)\S+")
 # Three words, or six characters of a script that is written without spaces.
 PROSE = re.compile(r"[^\W\d]{2}\S*\s+\S+\s+\S|[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{6}")
+_NO_DIGIT = re.compile(r"\D+")
 _FLAG = re.compile("true|false|yes|no", re.IGNORECASE)
 _DATE = re.compile(r"(?:19|20)\d\d\D|\D(?:19|20)\d\d|\d[/.-]\d\d?[/.-]\d")
 _EPOCH = re.compile(r"(?:1[2-9]|2[01])\d{8}(?:\d{3}|\.\d+)?")  # From 2008 to 2039, in seconds or milliseconds.
-_SEGMENTS = re.compile(r"[./]")
 
 
 class Moments(NamedTuple):
@@ -46,16 +46,18 @@ class Candidate:
     @cached_property
     def nearness(self) -> int:
         """How many objects hold both it and the text."""
-        mine, texts = (_SEGMENTS.split(dotted(path))[:-1] for path in (self.path, self.beside))
+        mine, texts = (_segments(path)[:-1] for path in (self.path, self.beside))
         return len(list(takewhile(bool, map(str.__eq__, mine, texts))))
 
     @cached_property
     def name(self) -> str:
-        return ".".join(_SEGMENTS.split(dotted(self.path))[self.nearness :])
+        return ".".join(_segments(self.path)[self.nearness :])
 
-    @property
+    @cached_property
     def tags(self) -> frozenset[str]:
-        return tags_of(self.name)
+        # TikTok calls a handle a "unique id". Real ids nearly always have a digit.
+        is_handle = "unique" in self.name.casefold() and self.share(_NO_DIGIT.fullmatch) > 0.2
+        return frozenset({"handle"}) if is_handle and tags_of(self.name) == {"id"} else tags_of(self.name)
 
     def says(self, needed: str, *allowed: str) -> bool:
         """Whether its name has one of the `needed` tags, and beside those only `allowed` ones or "post"."""
@@ -142,6 +144,11 @@ Chosen = Mapping[Role, Candidate]
 """The roles that are filled so far."""
 Merit = tuple[Any, ...] | None
 """How well a column would play a role: the first item in which two merits differ decides. None if it cannot."""
+
+
+def _segments(path: Path) -> list[str]:
+    """Without keys such as `$date`, which only name a type."""
+    return re.split("[./]", re.sub(r"\.\$\w+$", "", dotted(path)))
 
 
 def _is_short_with_date(text: str) -> bool:

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 _WORDS = {
     # What the column holds.
-    "text": "text body content caption selftext sentence texto texte",
+    "text": "text body content caption selftext sentence texto texte 内容 正文",
     "summary": "description desc summary",
-    "title": "title headline",
+    "title": "title headline 标题",
     "id": "id uri guid pk cid mid",
     "name": "name",
-    "handle": "screen handle acct login",
-    "time": "date time datetime timestamp ts hour fecha datum",
+    "handle": "screen handle acct login 昵称",
+    "time": "date time datetime timestamp ts hour fecha hora datum uhrzeit heure 时间 日期",
     "zone": "timezone zone tz offset",
     "link": "url link permalink href",
     "links": "urls links",
@@ -19,33 +19,34 @@ _WORDS = {
     "visibility": "visibility",
     "protected": "protected private",
     # Whose it is.
-    "post": "post tweet status comment message msg toot skeet item document entry note review submission",
+    "post": "post tweet status comment message msg toot skeet item document entry note review submission 评论 微博",
     "person": "user author account owner sender poster creator from by actor commenter influencer uid "
-    "autor auteur usuario 用户名 作者",
-    "parent": "parent replied",
+    "profile writer speaker autor auteur usuario 用户 用户名 作者 评论者",
+    "parent": "parent replied 父 上级",
     "reply": "reply replies response answer",
     "to": "to",
     "repost": "retweet retweeted repost reposted reblog rt",
     "thread": "thread conversation root",
     # Which of several it is.
-    "created": "created create creation published publish publication pub posted sent taken",
+    "created": "created create creation published publish publication pub posted sent taken 发布",
     "edited": "edited edit",
     "full": "full extended",
-    "expanded": "expanded unwound resolved external outbound outlinks",
-    "shown": "display nick nickname clean cleaned processed preprocessed rendered short opening",
+    "expanded": "expanded unwound resolved final external outbound outlinks",
+    "shown": "display nick nickname clean cleaned processed preprocessed rendered html short opening",
     # It describes something else than the post, or only counts.
-    "other": "quote quoted mention media photo image picture avatar thumbnail place geo location card flair profile "
-    "bio birth birthday born joined since expires collected collection retrieved scraped crawled fetched indexed "
-    "inserted ingested updated modified last count num total length type pinned hashtag translated "
-    "translation sentiment label query search keyword alt error",
+    "other": "quote quoted mention media photo image picture avatar thumbnail place geo location card flair bio "
+    "birth birthday born joined since expires collected collection retrieved scrape scraped crawl crawled harvested "
+    "fetched indexed inserted ingested updated modified last count num total length type pinned hashtag "
+    "translated translation sentiment label query search keyword alt error",
     # These say nothing.
-    "": "a at on of in is has the str string utc gmt iso local unix unixtime epoch ms parsed raw original plain html "
+    "": "a at on of in is has the str string utc gmt iso local unix unixtime epoch ms parsed raw original plain "
     "self code data legacy result results core attributes snippet record value node meta info entities referenced "
-    "rest top level unique twitter x",
+    "extra rest top level unique twitter x",
 }
 _TAGS = {word: tag for tag, words in _WORDS.items() for word in words.split()}
 _KNOWN = re.compile("|".join(sorted((word for word in _TAGS if len(word) > 1), key=len, reverse=True)))
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+_EXPLANATION = re.compile(r"\((?:\w+ ){2,}\w+\)")  # As in "Name (click to view profile)".
 UNKNOWN = "unknown"
 """The tag of any other word."""
 
@@ -53,7 +54,7 @@ UNKNOWN = "unknown"
 def words_of(name: str) -> list[str]:
     """Words that are run together, as in `tweetid`, are taken apart if all of them are known."""
     words: list[str] = []
-    for word in map(str.casefold, _WORD.findall(name)):
+    for word in map(str.casefold, _WORD.findall(_EXPLANATION.sub("", name).replace("(s)", "s"))):
         parts = _KNOWN.findall(word)
         words += parts if "".join(parts) == word else [word]
     return words

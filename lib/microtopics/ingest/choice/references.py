@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from microtopics.ingest.choice.candidates import NUMBER, Candidate, Chosen, Merit
 from microtopics.ingest.choice.names import UNKNOWN, words_of
-from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS
+from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS, REFERENCE_TYPES
 
 _FEWEST_ROWS = 5  # Fewer values are all different by chance.
 _SHORTEST_ID = 5  # Shorter numbers, such as counts of likes, are among the ids by chance.
@@ -16,17 +16,23 @@ _DRESSING = re.compile(rf"^{FULLNAME}|\.0$")
 def own_id(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("id")
     is_unnamed = column.name.isdigit() and column.mostly(lambda text: any(map(str.isdigit, text)))
-    if not (usual or is_unnamed or column.says("id", UNKNOWN)):
+    if not (usual or is_unnamed or column.says("id", "text", UNKNOWN)):
         return None
     # A post may be there twice, but one id with several texts names something else, such as their video.
     is_distinct = len(set(column.filled)) >= 0.9 * len(set(column.pairs(chosen["text"])))
     is_sure = column.says("id") or (len(column.filled) >= _FEWEST_ROWS and column.variety > 0.9)
     if is_unnamed:
-        is_sure = _is_counter(column) or (column.variety > 0.9 and min(map(len, column.filled)) >= _SHORTEST_ID)
+        is_sure = _is_counter(column) or _has_long_ids(column)
     if not (usual or (is_sure and is_distinct and column.share(_form) == 1 and all(column.texts))):
         return None
-    is_plain = UNKNOWN not in column.tags
-    return column.fullness, is_distinct, bool(usual), is_plain, not _is_counter(column), column.nearness, usual
+    is_of_database = _is_counter(column) or column.name.startswith("_")
+    # A record's address outlasts an edit, and the hash of its content does not.
+    by_form = not is_of_database, column.nearness, usual, column.mostly(lambda text: "://" in text)
+    return column.fullness, is_distinct, bool(usual), column.says("id"), by_form
+
+
+def _has_long_ids(column: Candidate) -> bool:
+    return column.variety > 0.9 and all(text and len(text) >= _SHORTEST_ID and _form(text) for text in column.texts)
 
 
 def _is_counter(column: Candidate) -> bool:
@@ -35,11 +41,15 @@ def _is_counter(column: Candidate) -> bool:
     return len(numbers) > 2 and all(later == earlier + 1 for earlier, later in pairwise(numbers))
 
 
-def most_answered(best: Candidate, ranked: list[Candidate], columns: list[Candidate]) -> Candidate:
-    """Where rows have several ids, the right one is that by which replies name their parents."""
+def most_answered(ranked: list[Candidate], columns: list[Candidate]) -> Candidate | None:
+    """The column by which replies name their parents, which may be a post's address. Or else the first of `ranked`."""
     parents = [column for column in columns if _names_parent(column) or column.usualness("parent_id")]
-    distinct = [column for column in ranked if column.variety >= best.variety and column.fullness == best.fullness]
-    return max([best, *distinct], key=lambda ids: any(_hits(column, ids) for column in parents))
+    distinct = [ids for ids in ranked if ids.variety >= ranked[0].variety and ids.fullness == ranked[0].fullness]
+    others = [column for column in columns if column.says("link" if ranked else f"link {UNKNOWN}")]
+    answered = [
+        ids for ids in (*distinct, *filter(_has_long_ids, others)) if any(_hits(column, ids) for column in parents)
+    ]
+    return next(iter(answered or ranked), None)
 
 
 def parent_id(column: Candidate, chosen: Chosen) -> Merit:
@@ -60,12 +70,13 @@ def parent_id(column: Candidate, chosen: Chosen) -> Merit:
 
 
 def _names_parent(column: Candidate) -> bool:
-    return column.says("parent to", "reply", "id", UNKNOWN)
+    is_inside_thread = column.tags - {"post"} == {"thread", "reply", "to", "id"}  # conversation.in_reply_to_id
+    return is_inside_thread or column.says("parent to", "reply", "id", "link", UNKNOWN)
 
 
 def _points_back(column: Candidate, ids: Candidate, times: Candidate | None) -> bool:
     """Whether its values are the ids of earlier rows, whatever it is called."""
-    if not column.tags <= {"reply", "id", "post", UNKNOWN}:
+    if not column.tags <= {"reply", "id", "post", UNKNOWN} or "original" in words_of(column.name):
         return False
     hits = _hits(column, ids)
     if 2 * len(hits) < max(len(_references(column, ids)), 3):
@@ -89,10 +100,22 @@ def thread_id(column: Candidate, chosen: Chosen) -> Merit:
 
 def repost_of(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("repost_of")
-    is_named = "id" in column.tags and column.says("repost", "id")
+    is_named = column.says("repost", "id") and ("id" in column.tags or "of" in words_of(column.name))
     if not (usual or is_named) or not _holds_ids(column, chosen.get("id"), usual):
         return None
     return bool(column.fullness), usual, "str" in words_of(column.name)
+
+
+def reference_type(column: Candidate, _: Chosen) -> Merit:
+    """Some exports have one column for the post that is answered, reposted or quoted, and another that says which."""
+    return (True,) if "type" in words_of(column.name) and column.mostly(REFERENCE_TYPES.__contains__) else None
+
+
+def reference_id(column: Candidate, chosen: Chosen) -> Merit:
+    if "reference_type" not in chosen:
+        return None
+    wanted = ["id" if word == "type" else word for word in words_of(chosen["reference_type"].name)]
+    return (True,) if words_of(column.name) == wanted else None
 
 
 def placeholders(parents: Candidate, ids: Candidate | None) -> list[str]:

@@ -6,8 +6,9 @@ from microtopics.ingest.choice import references, texts
 from microtopics.ingest.choice.candidates import Candidate, Chosen
 from microtopics.ingest.choice.names import words_of
 from microtopics.ingest.reading import Repair
-from microtopics.ingest.repairs import BYTES, HTML_TAG, TOKENS
+from microtopics.ingest.repairs import BYTES, ESCAPE, HTML_TAG, TOKENS
 from microtopics.ingest.settings import Role
+from microtopics.ingest.times import order_shown
 
 _NOT_HTML = re.compile(r"<(?![/!a-zA-Z])|&\s")  # HTML would have escaped these.
 _REDDIT_ID = re.compile(r"[0-9a-z]{4,8}")
@@ -21,8 +22,11 @@ def find_repairs(chosen: Chosen, header: tuple[str, ...], is_csv: bool, is_id_na
         "bytes": text and text.mostly(BYTES.fullmatch),
         "tokens": text and text.mostly(TOKENS.fullmatch),
         "html": text and _is_html(text),
+        "escapes": text and _may_be_escaped(text),
         "line_breaks": text and _has_written_breaks(text, is_csv),
         "serial_dates": time and time.is_serial,
+        "dmy": time and order_shown(time.filled) == "dmy",
+        "mdy": time and order_shown(time.filled) == "mdy",
         "utc": time and not time.moments.exactness[2] and not {"utc", "gmt"}.isdisjoint(words_of(time.name)),
         "quotes": ids and ids.mostly(lambda text: text[0] == text[-1] == '"'),
         "zero": _is_zero_a_placeholder(ids, chosen.get("parent_id")),
@@ -50,9 +54,12 @@ def _is_html(text: Candidate) -> bool:
     if len(tagged) > 1 and 2 * len(tagged) > len(text.filled):
         return True
     is_telling = len(tagged) > 1 or any(cell.startswith("<p>") or '<a href="' in cell for cell in tagged)
-    return is_telling and not any(
-        _NOT_HTML.search(cell) or ("\n" in cell and cell not in tagged) for cell in text.filled
-    )
+    return is_telling and not any(_NOT_HTML.search(cell) if cell in tagged else "\n" in cell for cell in text.filled)
+
+
+def _may_be_escaped(text: Candidate) -> bool:
+    """X and Reddit write & as &amp;, which the first posts need not show. Only bare ones speak against it."""
+    return text.share(ESCAPE.search) >= text.share(_NOT_HTML.search)
 
 
 def _has_written_breaks(text: Candidate, is_csv: bool) -> bool:

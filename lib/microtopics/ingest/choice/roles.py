@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 from microtopics.errors import UserError
 from microtopics.ingest.choice import references, texts, times
@@ -34,8 +35,11 @@ def _may_be_author(column: Candidate) -> bool:
         return False
     if column.name.isdigit():  # Without a header, labels such as "positive" differ from handles in being few.
         return column.share(_HANDLE.fullmatch) > 0.9 and len(set(column.filled)) > 3
+    words = words_of(column.name)
+    if words[-1:] == ["by"]:
+        return column.says("person", "created")
     is_named = column.says("person", "name", "shown", "full", "id") or column.says("handle", "person", "name", UNKNOWN)
-    return is_named or words_of(column.name) in (["name"], ["nickname"], ["display", "name"])
+    return is_named or words in (["name"], ["nick"], ["nickname"], ["display", "name"])
 
 
 def _author_id(column: Candidate, _: Chosen) -> Merit:
@@ -79,6 +83,8 @@ _MERITS: dict[Role, Callable[[Candidate, Chosen], Merit]] = {
     "timezone": times.timezone,
     "edited_at": times.edited_at,
     "id": references.own_id,
+    "reference_type": references.reference_type,
+    "reference_id": references.reference_id,
     "parent_id": references.parent_id,
     "thread_id": references.thread_id,
     "repost_of": references.repost_of,
@@ -89,6 +95,7 @@ _MERITS: dict[Role, Callable[[Candidate, Chosen], Merit]] = {
     **{role: partial(_by_name, role) for role in ("language", "visibility", "persons", "organizations", "locations")},
     "vector": partial(_by_name, "vector"),
 }
+_COMMENTED = {"post", "submission", "video", "story", "article"}
 # A wrong guess between equals would give wrong posts, times or threads. Of equal ids or links, either will do.
 _NEVER_GUESSED = ("text", "created_at", "author", "parent_id")
 
@@ -97,14 +104,15 @@ def choose_columns(source: str, sample: Sample, fixed: Mapping[Role, Path | None
     """`fixed` has the roles that are settled already, with None for those that stay empty."""
     chosen: dict[Role, Candidate] = {}
     columns = [Candidate(path, cells) for path, cells in sample.items() if any(path)]
-    for role, merit in _MERITS.items():
+    above = _of_post_above(columns)
+    for role in _MERITS:
         if role in fixed:
             found = next((column for column in columns if column.path == fixed[role]), None)
         else:
             taken = {*fixed.values(), *(column.path for column in chosen.values())}
             # An account's id may also stand in for its handle.
             free = [column for column in columns if column.path not in taken or role == "author_id"]
-            found = _best(source, role, [(merit(column, chosen), column) for column in free], free)
+            found = _best(source, role, _ranked(role, free, chosen, above), free)
         if role == "text" and found:
             columns = [Candidate(column.path, column.cells, found.path) for column in columns]
             found = Candidate(found.path, found.cells, found.path)
@@ -115,9 +123,26 @@ def choose_columns(source: str, sample: Sample, fixed: Mapping[Role, Path | None
     return chosen
 
 
-def _best(source: str, role: Role, merits: list[tuple[Merit, Candidate]], free: list[Candidate]) -> Candidate | None:
+def _of_post_above(columns: list[Candidate]) -> set[Path]:
+    """A table of comments often repeats the text, the time and the author of the post under which they stand."""
+    comments = (column for column in columns if "comment" in words_of(column.name) and column.says("post id text"))
+    if not any(all(c.texts) and c.variety > 0.9 and ("id" in c.tags or not c.is_number) for c in comments):
+        return set()
+    return {column.path for column in columns if _COMMENTED & {*words_of(column.name)} and column.variety < 0.9}
+
+
+def _ranked(role: Role, free: list[Candidate], chosen: Chosen, above: set[Path]) -> dict[Candidate, Any]:
+    """The merits of the columns that can play the role."""
     # An object's fields stand in for it. But a visibility that cannot be understood must still hide its post.
-    ranked = {column: merit for merit, column in merits if merit and (role == "visibility" or not column.has_fields)}
+    merits = ((column, _MERITS[role](column, chosen)) for column in free)
+    able = {c: merit for c, merit in merits if merit and (role == "visibility" or not c.has_fields)}
+    own = {column: merit for column, merit in able.items() if column.path not in above and column.filled}
+    return own if own and above and role in ("text", "created_at", "author", "author_id") else able
+
+
+def _best(source: str, role: Role, ranked: dict[Candidate, Any], free: list[Candidate]) -> Candidate | None:
+    if role == "id":
+        return references.most_answered(sorted(ranked, key=ranked.__getitem__, reverse=True), free)
     if not ranked:
         return None
     best, *equals = [column for column, merit in ranked.items() if merit == max(ranked.values())]
@@ -125,8 +150,6 @@ def _best(source: str, role: Role, merits: list[tuple[Merit, Candidate]], free: 
         best, equals = texts.fullest(best, equals, list(ranked))
     elif role == "created_at":
         best, equals = times.most_exact(best, list(ranked))
-    elif role == "id":
-        best = references.most_answered(best, list(ranked), free)
     for rival in equals if role in _NEVER_GUESSED else ():
         if any(mine != theirs for mine, theirs in best.pairs(rival)):
             names = dotted(best.path), dotted(rival.path)

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from microtopics.errors import UserError
 from microtopics.ingest.arrays import NULLS
-from microtopics.ingest.choice.names import names_text
+from microtopics.ingest.choice.names import names_text, tags_of
 from microtopics.ingest.choice.repairs import find_placeholders, find_repairs
 from microtopics.ingest.choice.roles import choose_columns
 from microtopics.ingest.columns import ALL_COLUMNS, find_columns, find_path, listed
@@ -22,7 +22,7 @@ from microtopics.ingest.source import Source
 
 SAMPLE_RECORDS = 100  # Enough to get past a few broken records, and few enough to open thousands of files.
 _IN_MADE_IDS: set[Role] = {"text", "title", "full_text", "author", "parent_id", "urls"}
-_IN_MADE_IDS |= {"created_at", "time_of_day", "timezone"}
+_IN_MADE_IDS |= {"created_at", "time_of_day", "timezone", "reference_id", "reference_type"}
 _REPAIRS_OF_IDS: set[Repair] = {"quotes", "zero", "fullnames", "bare_parents", "parents_in_ids"}
 
 
@@ -93,6 +93,8 @@ def _reading(source: Source, blank: Reading, sample: Sample, earlier: Readings) 
     fixed |= _lasting(precedent, blank) if precedent else {}
     chosen = choose_columns(source.name, sample, fixed)
     repairs = find_repairs(chosen, blank.header, source.layout is not None, "id" in blank.named)
+    if any(other.is_by_name for other in earlier.values()):  # Exports overlap, and the stored texts have their &amp;.
+        repairs.discard("escapes")
     placeholders = find_placeholders(chosen)
     if precedent and precedent.named.get("id") == blank.named.get("id"):
         repairs = {*precedent.repairs, *(repairs - _REPAIRS_OF_IDS if "id" in precedent.columns else ())}
@@ -125,7 +127,8 @@ def _check(source: Source, reading: Reading) -> None:
     remedy = "If it holds posts, name the column with --set input.columns.text=NAME."
     if (text := reading.columns.get("text")) is None:
         raise UserError(f"{source.name} has no text column: it has {listed(reading.header) or 'no columns'}. {remedy}")
-    is_sure = "text" in reading.named or reading.is_by_name or names_text(text[-1])
+    has_post_ids = "post" in tags_of(dotted(reading.columns.get("id", ())))
+    is_sure = "text" in reading.named or reading.is_by_name or names_text(text[-1]) or has_post_ids
     if not is_sure and any("followers" in name.casefold() for name in reading.header):
         raise UserError(
             f"{source.name} may hold user records, not posts, since its text would be {dotted(text)!r}. {remedy}"

@@ -15,7 +15,8 @@ def text(column: Candidate, _: Chosen) -> Merit:
     usual, is_named = column.usualness("text"), names_text(column.name)
     is_named |= column.says("post", UNKNOWN) and names_text(column.name.rpartition(".")[2])
     is_summary, is_title = column.says("summary"), column.says("title")
-    if not (usual or is_named or is_summary or is_title or column.tags <= {UNKNOWN}) or column.is_nested:
+    is_vague = column.tags <= {UNKNOWN, "summary", "post"}
+    if not (usual or is_named or is_title or is_vague) or column.is_nested:
         return None
     has_prose = any(map(PROSE.search, column.filled)) and not column.is_date
     has_words = column.fullness and not (column.is_number or column.is_flag or column.mostly(LINK.fullmatch))

@@ -34,7 +34,9 @@ def most_exact(best: Candidate, ranked: list[Candidate]) -> tuple[Candidate, lis
     readable = [column for column in ranked if column.moments.is_readable and column.fullness >= best.fullness]
     same = [column for column in readable if _agree(best, column)]
     rivals = [column for column in readable if column not in same and _standing(column) == _standing(best)]
-    return max([best, *same], key=lambda column: column.moments.exactness), rivals
+    # A collector that listens all the time adds each post within a minute, so agreeing does not make up for a name.
+    named = [column for column in same if column.says("time created", UNKNOWN) or not best.moments.exactness[1]]
+    return max([best, *named], key=lambda column: column.moments.exactness), rivals
 
 
 def _standing(column: Candidate) -> tuple[bool, ...]:

@@ -14,7 +14,7 @@ from microtopics.ingest.records import Json
 
 # Steps of a path that are no keys: to every value of an object, and from an object of columns to its rows.
 _VALUES, _ROWS = "*", "**"
-_REPLIES = ("replies", "children")
+_REPLIES = ("replies", "children", "comments", "answers", "responses")
 _DEEPEST, _MOST_OBJECTS, _MOST_PLACES = 6, 100, 200  # These bound the search in a document that holds something else.
 
 
@@ -39,13 +39,15 @@ def find_lists(source: str, documents: list[Any], text: str | None) -> tuple[Pat
     inner = [place for place in places if _has_text(place) and (_has_details(place) or not _has_text(outer))]
     is_single = len(outer.objects) == 1
     if is_single and _is_post(outer):
-        rivals = [place for place in inner if len(place.objects) > 1 and place.path[0] not in _REPLIES]
-        if rivals and _has_details(outer):
+        lists = [place for place in inner if len(place.objects) > 1]
+        if not _has_details(outer):  # It is only an envelope with a message.
+            return _outermost(source, lists)
+        if rivals := [place for place in lists if not _are_replies(place, outer.objects[0])]:
             raise _two_places(source, outer, rivals[0])
-        return _outermost(source, rivals)
+        return ()
     if not is_single and _has_prose(outer) and (_has_text(outer) or not inner):
         return ()
-    if inner or any(map(names_text, columns_of(outer.objects))):
+    if inner or any(map(names_text, columns_of(outer.objects).keys() - {place.path[0] for place in places})):
         return _outermost(source, inner)
     # No name says which is the text, so the values must.
     worded = [place for place in places if len(place.objects) > 1 and _has_prose(place)]
@@ -73,9 +75,13 @@ def _with_replies(post: Any, parent: Json | None, text: Path) -> Iterator[Item]:
                 yield from _with_replies(_inheriting(reply, post), post, text)
 
 
+def _are_replies(place: _Place, post: Json) -> bool:
+    return place.path[0] in _REPLIES and any(_shaped_like(post, reply, ()) for reply in place.objects)
+
+
 def _shaped_like(post: Json, reply: Json, text: Path) -> Json | None:
     """None unless it has a text where the post has one. A first post may lie deeper than its replies, as on YouTube."""
-    if any(names_text(name) and name in post for name in reply):
+    if any(names_text(name) and name in post and name not in _REPLIES for name in reply):
         return reply
     for depth in range(len(text)):
         if isinstance(value_at(reply, text[depth:]), str):

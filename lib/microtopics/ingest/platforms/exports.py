@@ -73,6 +73,7 @@ def items_in(value: Any, settings: InputSettings) -> Iterator[Any]:
         yield from items_in(parts, settings)
     else:
         yield value
+        yield from items_in(reddit.nested_comments(value), settings)
         if "post" in value or "kind" in value:  # Bluesky and Reddit nest the replies of a thread.
             relatives = (value.get("parent"), value.get("replies"), at(value, "data", "replies"))
             yield from items_in([part for part in relatives if isinstance(part, dict | list)], settings)

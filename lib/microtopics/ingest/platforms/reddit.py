@@ -17,6 +17,16 @@ def recognises(item: Json) -> bool:
     return "created_utc" in item and (is_comment or is_submission)
 
 
+def nested_comments(thing: Json) -> list[Json]:
+    """People's scripts put the comments inside their submission, and leave out what that makes plain."""
+    lists = [thing[key] for key in ("comments", "replies") if isinstance(thing.get(key), list)]
+    if not lists or "kind" in thing or not recognises(thing):
+        return []
+    name = _name("t1_" if "body" in thing else "t3_", thing["id"])
+    above = {"link_id": thing.get("link_id", name), "parent_id": name, "subreddit_type": thing.get("subreddit_type")}
+    return [above | comment for comments in lists for comment in comments if isinstance(comment, dict)]
+
+
 def parse(item: Json) -> Record:
     if item.get("kind") == "more":
         return Record(OTHER_EVENT)
