@@ -89,7 +89,7 @@ def test_a_fresh_model_keeps_edited_topics_that_it_did_not_find(model):
     first, second, third = (topic_of(model, subject) for subject in range(3))
     old = with_edits(model, ("merge", first, second), ("drop", third))
     labelled = Labelled({first: documents(model, [0, 1]), third: documents(model, [2])}, 1)
-    new = carried_over(fit(planted(range(5)), topics=2), old, labelled, run=4)
+    new = carried_over(fit(planted(range(5)), topics=2), old, labelled, 4, edits.edited_columns(old.edits))
     assert [topics(new, subject) for subject in range(3)] == [{first}, {first}, {None}]
     assert not (topics(new, 3) | topics(new, 4)) & {first, second, third, None}
     assert topics(replace(new, edits=()), 1) == {second}
@@ -99,9 +99,22 @@ def test_training_does_not_widen_a_seed(model):
     seed = topic_of(model, 0)
     old = replace(model, edits=(Edit(number=2, kind="seed", new_topics=(seed,)),))
     strays = pack(table([*planted([0]), *planted([1], each=30)]), model.settings)
-    new = carried_over(fit(planted(range(5)), topics=5), old, Labelled({seed: strays}, 1), run=3)
+    new = carried_over(fit(planted(range(5)), topics=5), old, Labelled({seed: strays}, 1), 3, [seed])
     assert new.sizes[new.topic_ids == seed] == pytest.approx(100, abs=1)
     assert new.topic_count == 5 and topics(new, 0) == {seed} != topics(new, 1)
+
+
+def test_later_moves_and_names_lose_the_topics_of_an_undone_edit():
+    made = [
+        Edit(number=2, kind="seed", new_topics=(6,)),
+        Edit(number=3, kind="move", topics=(6,), theme=1),
+        Edit(number=4, kind="move", topics=(1, 6), theme=2),
+        Edit(number=5, kind="name", names={"topic 6": "A"}),
+        Edit(number=6, kind="name", names={"topic 6": "B", "theme 6": "C"}),
+    ]
+    left, _ = edits.without(made, made[0], {})
+    assert [edit.description for edit in left] == ["moved topic 1 to theme 2", 'named theme 6 "C"']
+    assert edits.edited_columns(left) == [1]
 
 
 def test_undoing_a_name_respects_later_ones():

@@ -1,5 +1,6 @@
 """Themes and edits in a store."""
 
+import random
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -8,7 +9,7 @@ import pytest
 
 import microtopics as mt
 from microtopics.cli import main
-from stores import holders, rows, versions, write_posts
+from stores import assert_tallies_follow_labels, holders, rows, versions, write_posts
 
 TEXTS = {
     "flood": "flood river rain sandbags evacuated",
@@ -173,6 +174,89 @@ def test_undoing_all_in_any_order_gives_the_store_back(edited, plain, tmp_path):
         ("edits",),
     ]:  # automatic names are slow to change
         assert rows(store.lake.folder, name, *unlike) == rows(plain.lake.folder, name, *unlike)
+
+
+@pytest.fixture(scope="module")
+def hazy(plain, tmp_path_factory):
+    """With recent posts: ordinary ones, and 14 on a haze that wait. Half of those are nearest to the floods."""
+    folder, choose = tmp_path_factory.mktemp("hazy"), random.Random(1).sample
+    words = ["singapore", "smog", "masks", "pollution", "indonesia", "smoke", "breathing", "schools", "visibility"]
+    haze = [{"id": f"haze-{n}", "text": " ".join(["haze", *choose(words, 5), *["river"] * (n % 2)])} for n in range(14)]
+    store = copy_of(plain, folder)
+    store.refresh(write_posts(folder / "later.jsonl", [*haze, *posts(330, 24)]))
+    assert waiting(store) == {post["id"] for post in haze}
+    assert topics_of(labels(store))["haze"] == {None, labels(store)["flood-0"]}
+    return store
+
+
+def waiting(store):
+    return {row["id"] for row in rows(store.lake.folder, "recent_posts") if row["topic"] is None}
+
+
+def documents(store):
+    return store.model().arrays.sizes.sum()
+
+
+@pytest.mark.parametrize(
+    "edit", [lambda store, topic: store.move(topic, to="Mine"), mt.Store.drop], ids=["move", "drop"]
+)
+def test_waiting_posts_do_not_train_the_edited_topic_that_is_nearest(hazy, spark, tmp_path, edit):
+    store = copy_of(hazy, tmp_path)
+    edit(store, labels(store)["flood-0"])
+    mt.Store(spark, store.lake.folder, topics=9).train()
+    found = topics_of(labels(store))
+    assert not found.pop("haze") & {None}.union(*found.values())
+
+
+def test_a_seed_learns_from_waiting_posts_and_an_undo_lets_them_wait_again(hazy, tmp_path):
+    store, before = copy_of(hazy, tmp_path), labels(hazy)
+    store.seed("Haze", "haze")
+    assert labels(store) == before | dict.fromkeys(waiting(hazy), 6) and not waiting(store)
+    assert {"haze", "smog"} <= {row["word"] for row in rows(store.lake.folder, "topic_terms") if row["topic"] == 6}
+    assert store.model().arrays.sizes == pytest.approx([*hazy.model().arrays.sizes, 14])
+    store.undo()
+    assert labels(store) == before and waiting(store) == waiting(hazy)
+    assert documents(store) == pytest.approx(documents(hazy))
+
+
+def test_recent_posts_are_counted_once_whatever_is_edited(hazy, tmp_path):
+    store, before = copy_of(hazy, tmp_path), labels(hazy)
+    store.seed("Haze", "haze")
+    store.split(before["cup-3"])
+    assert {row["topic"] for row in rows(store.lake.folder, "recent_posts")} <= set(cells(store, "topics", "name"))
+    store.merge(before["flood-0"], before["rocket-1"])
+    store.drop(before["bread-2"])
+    store.refresh(write_posts(tmp_path / "one.jsonl", [{"id": "flu-x", "text": "flu fever cough"}]))
+    assert documents(store) == pytest.approx(documents(hazy) + 14 + 1) and not waiting(store)
+    assert topics_of(labels(store))["haze"] == {6}
+    assert_tallies_follow_labels(store.lake.folder)
+
+
+def test_an_undone_seeds_posts_follow_an_origin_that_was_split_or_dropped(plain, tmp_path):
+    store, before = copy_of(plain, tmp_path), labels(plain)
+    store.seed("Mixed", "trophy", "eviction")
+    taken = {id_ for id_, topic in labels(store).items() if topic == 6}
+    assert {before[id_] for id_ in taken} == {before["cup-3"], before["rent-5"]}
+    store.split(before["cup-3"])
+    store.drop(before["rent-5"])
+    store.undo(2)
+    found = topics_of({id_: topic for id_, topic in labels(store).items() if id_ in taken})
+    assert found["cup"] <= {7, 8} and found["rent"] == {None}
+
+
+def test_an_undone_split_gives_the_automatic_name_back(built, copy):
+    store, names = mt.Store(built.spark, copy), cells(built, "topics", "name")
+    topic = min(topic for topic, name in names.items() if ", " not in name)
+    store.split(topic)
+    store.undo()
+    assert cells(store, "topics", "name")[topic] == names[topic]
+
+
+def test_named_topics_outlast_a_training_with_fewer(plain, spark, tmp_path):
+    store, names = copy_of(plain, tmp_path), {topic: f"Mine {topic}" for topic in range(6)}
+    store.name_topics(names)
+    mt.Store(spark, store.lake.folder, topics=3).train()
+    assert cells(store, "topics", "name") == names and labels(store) == labels(plain)
 
 
 def test_an_erased_post_leaves_no_trace_in_the_edits(spark, tmp_path):

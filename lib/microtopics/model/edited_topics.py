@@ -9,7 +9,7 @@ from scipy.cluster.vq import kmeans, vq
 from microtopics.errors import UserError
 from microtopics.model import facets, weights
 from microtopics.model.documents import Documents, gather, membership
-from microtopics.model.edits import Piece, edited_columns, owners, seeds
+from microtopics.model.edits import Piece, owners, seeds
 from microtopics.model.global_step import blend, subtract
 from microtopics.model.labelled import Labelled
 from microtopics.model.local_step import LocalStep, Statistics
@@ -17,6 +17,7 @@ from microtopics.model.mixture import Mixture
 from microtopics.model.start import as_words, with_one_topic
 from microtopics.model.topic_ids import match_topics
 from microtopics.model.topic_model import TopicModel
+from microtopics.model.vocabulary import frequencies_in, narrowed, widened
 
 _FEWEST_PER_PART = 2  # documents; one alone is no topic
 _MOST_CLUSTERED = 10_000  # documents; they take a second, and more would not change the parts
@@ -135,12 +136,28 @@ def with_own_topics(model: TopicModel, labelled: Labelled, step: LocalStep) -> T
     return blend(left, labelled.statistics(model.vocabulary, model.topic_ids), 1, 1)
 
 
-def carried_over(new: TopicModel, old: TopicModel, labelled: Labelled | None, run: int) -> TopicModel:
-    """The new model with the old one's ids and edits. `labelled` are the documents of the edited topics.
+def with_first_counts(model: TopicModel, topic: int, documents: Documents, share: float) -> TopicModel:
+    """The model with documents that it has never counted, and so with their new terms."""
+    keys, frequencies = frequencies_in(documents)
+    wide = widened(model, keys)
+    wide = blend(wide, Labelled({topic: documents}, share).statistics(wide.vocabulary, wide.topic_ids), 1, 1)
+    return narrowed(wide, model.vocabulary, keys, frequencies / share)
+
+
+def without_emptied_terms(model: TopicModel, before: TopicModel) -> TopicModel:
+    """A post that has only such terms must not seem to be known. Both models have the same rows."""
+    stays = model.counts.any(axis=1) | ~before.counts.any(axis=1)
+    return narrowed(model, model.vocabulary.filter(stays), model.vocabulary[:0], np.zeros(0))
+
+
+def carried_over(
+    new: TopicModel, old: TopicModel, labelled: Labelled | None, run: int, kept: Sequence[int]
+) -> TopicModel:
+    """The new model with the old one's ids and edits, and its `kept` columns, whose documents are `labelled`.
 
     A new fit need not find those topics again, so they are counted from their posts, which leave the new topics.
     """
-    new, kept = match_topics(new, old, run), edited_columns(old.edits)
+    new = match_topics(new, old, run, kept)
     if not kept:
         return new
     first_runs = dict(zip(old.topic_ids.tolist(), old.first_run.tolist(), strict=True))
@@ -148,7 +165,7 @@ def carried_over(new: TopicModel, old: TopicModel, labelled: Labelled | None, ru
     if labelled is None:
         return model
     model = with_own_topics(model, _without_fringes(old, _by_column(old, labelled)), LocalStep.of(new))
-    # A new topic that was mostly an edited one again must go, unless the rest of it is about something else.
+    # A new topic that was mostly a kept one again must go, unless the rest of it is about something else.
     count = new.topic_count
     left, is_alike = model.sizes[:count], model.similarity()[:count, count:].max(axis=1) >= _ALIKE
     stays = left >= new.sizes * np.where(is_alike, 0.5, _LEAST_REST)

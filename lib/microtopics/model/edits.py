@@ -139,5 +139,14 @@ def without(edits: Sequence[Edit], undone: Edit, current: Names) -> tuple[tuple[
             inherited = {key: name for key, name in back.items() if key in edit.former_names and key in undone.names}
             back = {key: name for key, name in back.items() if key not in edit.names or key not in current}
             edit = edit.model_copy(update={"former_names": {**edit.former_names, **inherited}})
-        left += [edit] * (edit.number != undone.number)
+        if edit.number != undone.number:
+            left += _without_topics(edit, undone.new_topics)
     return tuple(left), back
+
+
+def _without_topics(edit: Edit, gone: Sequence[int]) -> list[Edit]:
+    """What is left of a move or a name when these topics are no more."""
+    topics, keys = tuple(topic for topic in edit.topics if topic not in gone), {f"topic {topic}" for topic in gone}
+    names = {key: name for key, name in edit.names.items() if key not in keys}
+    is_void = (edit.kind == "move" and not topics) or (edit.kind == "name" and edit.names and not names)
+    return [] if is_void else [edit.model_copy(update={"topics": topics, "names": names})]

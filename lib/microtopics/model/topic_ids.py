@@ -1,21 +1,21 @@
 """Keeping topic ids from one model to the next."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from microtopics.model import facets
-from microtopics.model.edits import edited_columns
 from microtopics.model.topic_model import TopicModel, profiles
 
 _LEAST_SIMILARITY = 0.5  # a cosine; a lower one keeps more ids, but may give one to a different subject
 
 
-def match_topics(new: TopicModel, old: TopicModel, run: int) -> TopicModel:
+def match_topics(new: TopicModel, old: TopicModel, run: int, kept: Sequence[int] = ()) -> TopicModel:
     """The new model, in which a topic has the id of the old topic that it matches, or else an id never used.
 
-    No topic gets the id of an edited one, which `carried_over` adds.
+    No topic gets the id of a `kept` one, which `carried_over` adds.
     """
     rows = facets.rows_of(new.vocabulary, old.vocabulary)
     shared = (rows >= 0) & facets.within(new.vocabulary, facets.CONTENT)
@@ -23,7 +23,7 @@ def match_topics(new: TopicModel, old: TopicModel, run: int) -> TopicModel:
     similarity = (
         profiles(new.counts[ours])[shared[ours]].T @ profiles(old.counts[theirs])[np.searchsorted(theirs, rows[shared])]
     )
-    similarity[(similarity < _LEAST_SIMILARITY) | np.isin(old.topic_ids, edited_columns(old.edits))] = 0
+    similarity[(similarity < _LEAST_SIMILARITY) | np.isin(old.topic_ids, kept)] = 0
     new_columns, old_columns = linear_sum_assignment(similarity, maximize=True)
     alike = similarity[new_columns, old_columns] > 0
     new_columns, old_columns = new_columns[alike], old_columns[alike]

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics.distributed.edits import id_list
@@ -14,7 +15,8 @@ from microtopics.model import edited_topics, edits
 from microtopics.model.edits import Edit, EditRequest, Names
 from microtopics.model.global_step import blend
 from microtopics.model.topic_model import TopicModel
-from microtopics.tables.relabelling import Stored, topic_among
+from microtopics.tables.relabelling import Stored, topic_among, waiting_in
+from microtopics.tables.removal import counted
 from microtopics.tables.seeding import seeded
 from microtopics.tables.table import Change
 from microtopics.text.analyzer import analyzer_for
@@ -28,6 +30,7 @@ class Editing(NamedTuple):
     """Those that this run gives or takes."""
     edit: Edit | None = None
     """None for an undo."""
+    undone: Edit | None = None
 
 
 class Naming(NamedTuple):
@@ -84,7 +87,7 @@ def _with_theme(edit: Edit, request: EditRequest, model: TopicModel, naming: Nam
 def _split(edit: Edit, count: int, stored: Stored, model: TopicModel) -> Editing:
     (topic,), labels = edit.topics, stored.labels.where(F.col("topic") == edit.topics[0])
     enriched = stored.read_labelled(labels)
-    labelled = sample_labelled(model, enriched, labels)
+    labelled = sample_labelled(model, enriched, counted(labels, waiting_in(stored.recent)))
     divided, pieces = edited_topics.split(
         model, topic, labelled.by_topic[topic] if labelled else None, count, edit.number
     )
@@ -125,18 +128,13 @@ def _undo(edit: Edit, stored: Stored, before: TopicModel, naming: Naming) -> Edi
     left, names = edits.without(before.edits, edit, naming.given)
     model = replace(before, edits=left)
     if edit.kind in ("move", "name"):
-        return Editing(model, None, names)
+        return Editing(model, None, names, undone=edit)
     # The topics in which the edit's posts are now, and the columns to which they may go back.
     now = edit.new_topics or set(before.owners[np.isin(before.topic_ids, edit.topics)].tolist())
     labels = stored.context.hold(stored.labels.withColumn("topic", topic_among(now)).dropna(subset="topic"))
     enriched = stored.read_labelled(labels)
     if edit.kind == "seed":
-        model, labels = (
-            model.columns(model.topic_ids != edit.new_topics[0]),
-            labels.withColumn("among", F.slice("next_topics", 1, 1)),
-        )
-        if back := sample_labelled(model, enriched, labels.selectExpr("id", "try_element_at(among, 1) AS topic")):
-            model = blend(model, back.statistics(model.vocabulary, model.topic_ids), 1, 1)
+        model, labels = _unseeded(edit, stored, model, enriched, labels)
     elif edit.kind == "split":
         model = edited_topics.rejoined(model, edit.pieces)
         labels = labels.withColumn("among", id_list({piece.parent for piece in edit.pieces}))
@@ -147,4 +145,26 @@ def _undo(edit: Edit, stored: Stored, before: TopicModel, naming: Naming) -> Edi
         labels = labels.withColumn("among", F.coalesce(*own))
     if not model.is_shown.any():
         raise UserError("This would leave no topic. Undo a drop first.")
-    return Editing(model, stored.change(model, edit.new_topics, stored.relabelled(model, enriched, labels)), names)
+    change = stored.change(model, edit.new_topics, stored.relabelled(model, enriched, labels))
+    return Editing(model, change, names, undone=edit)
+
+
+def _unseeded(
+    seed: Edit, stored: Stored, before: TopicModel, enriched: DataFrame, labels: DataFrame
+) -> tuple[TopicModel, DataFrame]:
+    """The model with the seed's counts given back, and its labels with the columns that each may go `among`."""
+    model = before.columns(before.topic_ids != seed.new_topics[0])
+    waiting = stored.recent.where(f"topic IS NULL OR run = {seed.number}").select("id", F.lit(True).alias("waits"))
+    labels, every = labels.join(waiting, "id", "left"), id_list(model.topic_ids.tolist())
+    # No label names a dropped topic as a runner-up, so any that was dropped since may be the origin.
+    dropped = edits.dropped([edit for edit in model.edits if edit.number > seed.number])
+    origins = F.concat(F.slice("next_topics", 1, 1), id_list(model.topic_ids[np.isin(model.owners, dropped)].tolist()))
+    has_origin = F.try_element_at("next_topics", F.lit(1)).isNotNull() & F.col("waits").isNull()
+    labels = labels.withColumn("among", F.when(has_origin, origins).otherwise(every))
+    columns = stored.relabelled(replace(model, edits=()), enriched, labels.where("waits IS NULL"))
+    columns = stored.context.hold(columns.select("id", "topic"))
+    if back := sample_labelled(model, enriched, columns):
+        model = blend(model, back.statistics(model.vocabulary, model.topic_ids), 1, 1)
+    labels = labels.drop("topic").join(columns, "id", "left")
+    labels = labels.withColumn("among", F.when(F.col("topic").isNull(), every).otherwise(F.array("topic")))
+    return edited_topics.without_emptied_terms(model, before), labels

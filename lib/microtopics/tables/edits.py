@@ -3,6 +3,7 @@
 The model holds the edits too, so a refresh reads no table for them. The table brings them back if the model is lost.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
-from microtopics.distributed.update import sample_labelled
+from microtopics.distributed.update import RECENT_POSTS, sample_labelled
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.model.edited_topics import carried_over
 from microtopics.model.edits import Edit, EditRequest, edited_columns, numbered, owners
@@ -20,7 +21,8 @@ from microtopics.model.topic_model import Themes, TopicModel
 from microtopics.tables.editing import Editing, Naming, carry_out
 from microtopics.tables.meaning import Embedder
 from microtopics.tables.merging import joined
-from microtopics.tables.relabelling import Stored, topic_among
+from microtopics.tables.relabelling import Stored, topic_among, waiting_in
+from microtopics.tables.removal import counted
 from microtopics.tables.table import Change, Context, Table
 
 _SCHEMA = schemas.struct(
@@ -61,6 +63,7 @@ def _edit(
     stored_url_terms: DataFrame | None,
     stored_pages: DataFrame | None,
     stored_post_entities: DataFrame | None,
+    stored_recent_posts: DataFrame | None,
 ) -> Editing:
     model = with_themes(stored_model, stored_model.themes.asked or "auto")  # one of format 1 has none
     model = replace(model, space=embedder.learned.space)
@@ -68,7 +71,8 @@ def _edit(
     posts = schemas.empty(context.spark, schemas.POSTS) if stored_posts is None else stored_posts
     labels = schemas.empty(context.spark, schemas.POST_TOPICS) if stored_post_topics is None else stored_post_topics
     words = joined(schemas.empty(context.spark, schemas.WORDS), stored_words, stored_recent_words)
-    stored = Stored(context, posts.select(*_READ), labels, around, words, model.space)
+    recent = schemas.empty(context.spark, RECENT_POSTS) if stored_recent_posts is None else stored_recent_posts
+    stored = Stored(context, posts.select(*_READ), labels, recent, around, words, model.space)
     return carry_out(edit, stored, model, _naming(model, {"topic": stored_topics, "theme": stored_themes}))
 
 
@@ -104,14 +108,25 @@ def _update_edits(context: Context, editing: Editing | None) -> Change | None:
     return Change(schemas.empty(context.spark, _SCHEMA) if rows is None else rows, whole=True)
 
 
+def own_labels(labels: DataFrame, recent: DataFrame | None) -> DataFrame:
+    """Without the posts that are only nearest to their topic. No dropped label fits, and a `reason` marks those."""
+    return counted(labels.where("fits OR reason IS NOT NULL"), waiting_in(recent))
+
+
 def with_old_topics(
-    new: TopicModel, old: TopicModel, enriched: DataFrame, labels: DataFrame | None, run: int
+    new: TopicModel, old: TopicModel, enriched: DataFrame, labels: DataFrame | None, named: Collection[int], run: int
 ) -> TopicModel:
-    """A fresh model with the ids, themes and edits of the old one."""
-    labelled, owner_of = None, owners(old.edits)
-    if labels is not None and (topics := {owner_of.get(column, column) for column in edited_columns(old.edits)}):
-        labelled = sample_labelled(new, enriched, labels.withColumn("topic", topic_among(topics)))
-    return carried_over(new, old, labelled, run)
+    """A fresh model with the ids, themes and edits of the old one, and with every topic that the user has `named`."""
+    owner_of, kept = owners(old.edits), edited_columns(old.edits)
+    while True:
+        labelled = None
+        if labels is not None and (topics := {owner_of.get(column, column) for column in kept}):
+            labelled = sample_labelled(new, enriched, labels.withColumn("topic", topic_among(topics)))
+        model = carried_over(new, old, labelled, run, kept)
+        # Keeping a topic may displace the match of another.
+        if not (lost := set(named) & set(old.topic_ids.tolist()) - set(model.topic_ids.tolist())):
+            return model
+        kept = sorted({*kept, *lost})
 
 
 def with_recorded_edits(model: TopicModel, topics: DataFrame, edits: DataFrame | None) -> TopicModel:

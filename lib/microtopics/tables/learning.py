@@ -1,14 +1,16 @@
 """What the model learns from the posts that come and go, and the recent posts that it keeps in view."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.distributed.edits import id_list
 from microtopics.distributed.meaning import Meaning
 from microtopics.distributed.update import RECENT_POSTS, collected, sample_labelled, update_model
 from microtopics.engine.lookups import among, having
@@ -18,8 +20,10 @@ from microtopics.meaning.texts import FEWEST_OWN_TERMS
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
 from microtopics.tables.editing import Editing
+from microtopics.tables.relabelling import waiting_in
 from microtopics.tables.removal import counted, recounted, without_counts, without_lost_terms
 from microtopics.tables.table import Change, Context, Revision, Table
+from microtopics.tables.topics import given_names
 
 
 class Learning(NamedTuple):
@@ -52,7 +56,7 @@ def _learn(
     if not batch:
         return None if meaning.space is model.space else Learning(replace(model, space=meaning.space))
     surroundings = replace(surroundings, first_copies=first_copies)
-    waiting = None if stored_recent_posts is None else stored_recent_posts.where("topic IS NULL").select("id")
+    waiting = waiting_in(stored_recent_posts)
     if batch.is_outside:
         waiting = None if waiting is None else waiting.join(batch.removed, "id", "left_anti")
         model = recounted(context, model, surroundings.enrich(counted(posts.rows, waiting)))
@@ -60,7 +64,7 @@ def _learn(
         before = Surroundings(None, thread_posts.before, url_terms.before, pages.before, None, post_entities.before)
         model = without_counts(context, model, batch, posts, first_copies, before, stored_topics, waiting)
     model = replace(model, space=meaning.space, settings=settings)
-    recent = None if stored_recent_posts is None else stored_recent_posts.toArrow()
+    recent = None if stored_recent_posts is None else stored_recent_posts.where(~_founds_seed(model)).toArrow()
     if batch.is_outside or batch.counts["removed"]:
         model = without_lost_terms(model, posts.rows, url_terms.rows, post_entities.rows)
         recent = recent and _read_again(context, model, recent, posts.rows, batch.removed, surroundings)
@@ -80,9 +84,7 @@ def _learn(
     if stored_deletions is not None:
         returning = sample_labelled(model, enriched.where("is_new"), having(stored_deletions, "id", batch.new))
 
-    def named() -> list[int]:
-        return [row.topic for row in stored_topics.collect() if row.name != row.automatic_name]
-
+    named = partial(given_names, stored_topics)
     context.progress("Looking for new topics", 0.3)
     done, is_whole = update_model(
         model, enriched, recent, context.run, context.hold, context.exchange, returning, named
@@ -111,9 +113,32 @@ def _after_training(model: TopicModel) -> None:
     """A fresh model has counted every post, so none is recent."""
 
 
-def _update_recent_posts(context: Context, learning: Learning | None, editing: Editing | None) -> Change | None:
-    if editing and editing.edit and editing.edit.kind == "seed" and editing.labels:  # it has counted its posts
-        return Change(schemas.empty(context.spark, RECENT_POSTS), editing.labels.rows.select("id"))
+def _founds_seed(model: TopicModel) -> Column:
+    """Whether a post waited until a seed took it. It stays for an undo, but no story may take it from the seed."""
+    return F.array_contains(id_list(edit.number for edit in model.edits if edit.kind == "seed"), F.col("run"))
+
+
+def _after_edit(editing: Editing, recent: DataFrame) -> DataFrame | None:
+    """A post that is counted leaves if the edit has moved its counts. Merged and dropped topics keep theirs."""
+    edit = editing.edit or editing.undone
+    if edit is None or editing.labels is None or edit.kind not in ("seed", "split"):
+        return None
+    if edit.kind == "seed" and editing.undone:
+        recent = recent.withColumn("topic", F.when(F.col("run") != edit.number, F.col("topic")))
+    elif edit.kind == "seed":
+        won = editing.labels.rows.select("id")
+        founders = recent.where("topic IS NULL").join(won, "id", "left_semi")
+        founders = founders.withColumns({"topic": F.lit(edit.new_topics[0]), "run": F.lit(edit.number)})
+        recent = recent.join(won, "id", "left_anti").unionByName(founders)
+    topic = F.col("topic")
+    return recent.where(topic.isNull() | topic.isin(editing.model.topic_ids.tolist()) | _founds_seed(editing.model))
+
+
+def _update_recent_posts(
+    context: Context, learning: Learning | None, editing: Editing | None, stored_recent_posts: DataFrame | None
+) -> Change | None:
+    if editing and stored_recent_posts is not None and (left := _after_edit(editing, stored_recent_posts)) is not None:
+        return Change(context.hold(left.coalesce(1)), whole=True)
     if learning is None or learning.recent is None:
         return None
     rows = schemas.from_arrow(context.spark, learning.recent).coalesce(1)

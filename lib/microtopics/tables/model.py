@@ -22,9 +22,10 @@ from microtopics.model.settings import ModelSettings
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.batch import Batch
 from microtopics.tables.editing import Editing
-from microtopics.tables.edits import with_old_topics, with_recorded_edits
+from microtopics.tables.edits import own_labels, with_old_topics, with_recorded_edits
 from microtopics.tables.learning import Learning
 from microtopics.tables.table import Change, Context, Revision, Table
+from microtopics.tables.topics import given_names
 
 # A stored model can follow these. The encoder may only have moved: the run checks that its weights are the same.
 _CHANGEABLE = ("decay", "encoder", "embedded_posts")
@@ -54,6 +55,7 @@ def _build_model(
     stored_post_topics: DataFrame | None,
     stored_topics: DataFrame | None,
     stored_edits: DataFrame | None,
+    stored_recent_posts: DataFrame | None,
 ) -> TopicModel:
     settings, count = context.config.model, posts.rows.count()
     surroundings = replace(surroundings, first_copies=first_copies)
@@ -63,10 +65,13 @@ def _build_model(
         surroundings = replace(surroundings, chatter=chatter.rows, chatter_step=step)
     enriched = meaning.added_to(surroundings.enrich(posts.rows))
     model = fit_model(enriched, settings, context.hold, context.progress, context.exchange, meaning.space, count)
-    if stored_model is None and stored_post_topics is not None and stored_topics is not None:
-        stored_model = _rebuilt_from_labels(model, enriched, stored_post_topics, stored_topics)
+    labels = None if stored_post_topics is None else own_labels(stored_post_topics, stored_recent_posts)
+    if stored_model is None and labels is not None and stored_topics is not None:
+        stored_model = _rebuilt_from_labels(model, enriched, labels, stored_topics)
         stored_model = with_recorded_edits(stored_model, stored_topics, stored_edits)
-    return with_old_topics(model, stored_model, enriched, stored_post_topics, context.run) if stored_model else model
+    if stored_model is None:
+        return model
+    return with_old_topics(model, stored_model, enriched, labels, given_names(stored_topics), context.run)
 
 
 def _rebuilt_from_labels(like: TopicModel, enriched: DataFrame, labels: DataFrame, topics: DataFrame) -> TopicModel:

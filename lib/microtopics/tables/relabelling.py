@@ -15,7 +15,7 @@ from microtopics.engine.lookups import among, having
 from microtopics.enrichment.repeats import first_copies
 from microtopics.enrichment.surroundings import Surroundings
 from microtopics.meaning.space import Space
-from microtopics.model.edits import dropped_reason, seeds
+from microtopics.model.edits import dropped_reason, owners, seeds
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.table import Change, Context
 
@@ -26,6 +26,7 @@ class Stored(NamedTuple):
     context: Context
     posts: DataFrame
     labels: DataFrame
+    recent: DataFrame
     surroundings: Surroundings
     words: DataFrame
     space: Space | None
@@ -60,6 +61,7 @@ class Stored(NamedTuple):
         """The new `rows`, and the other labels that name a topic which is `gone`."""
         if gone:
             naming = self.labels.where(F.col("topic").isin(*gone) | F.arrays_overlap("next_topics", id_list(gone)))
+            naming = _without_lost_origins(naming, model, gone)
             if rows is None:
                 rows = redirected(naming, model)
             else:
@@ -67,6 +69,22 @@ class Stored(NamedTuple):
         assert rows is not None
         rows = self.context.hold(rows)
         return Change(rows, rows.select("id"))
+
+
+def _without_lost_origins(labels: DataFrame, model: TopicModel, gone: Collection[int]) -> DataFrame:
+    """A seed's post whose origin has no single heir keeps no runner-up, lest the next one pass for its origin."""
+    owner_of = owners(model.edits)
+    seeded = [owner_of.get(column, column) for _, columns in seeds(model.edits) for column in columns]
+    if not seeded or not (ended := [topic for topic in gone if topic not in owner_of]):
+        return labels
+    is_lost = F.col("topic").isin(seeded) & F.try_element_at("next_topics", F.lit(1)).isin(ended)
+    lists = {name: F.col(name) for name in ("next_topics", "next_probabilities")}
+    return labels.withColumns({name: F.when(is_lost, F.slice(own, 1, 0)).otherwise(own) for name, own in lists.items()})
+
+
+def waiting_in(recent: DataFrame | None) -> DataFrame | None:
+    """The ids of the posts that the model has not counted."""
+    return None if recent is None else recent.where("topic IS NULL").select("id")
 
 
 def topic_among(topics: Collection[int]) -> Column:

@@ -20,14 +20,14 @@ from microtopics.errors import UserError
 from microtopics.meaning.encoder import Encoder
 from microtopics.meaning.texts import FEWEST_OWN_TERMS
 from microtopics.model import facets
-from microtopics.model.edited_topics import with_own_topics
-from microtopics.model.edits import Edit
-from microtopics.model.labelled import Labelled
+from microtopics.model.edited_topics import with_first_counts, with_own_topics
+from microtopics.model.edits import Edit, dropped, dropped_reason
 from microtopics.model.local_step import LocalStep
 from microtopics.model.topic_model import TopicModel
 from microtopics.tables.relabelling import Stored
 from microtopics.text.analyzer import analyzer_for
 
+_UNCOUNTED = -1  # in place of a topic, for the posts that wait
 _LONGEST_PHRASE = 3  # words; a longer one is a sentence, which posts will not repeat
 _HITS, _FEWEST_HITS = 200, 5  # of a search for a sentence; fewer may be there by chance
 _LEAST_SCORE, _SHARE_OF_BEST = 0.5, 0.6  # where no post is on the subject, a few still score about 0.4
@@ -41,22 +41,32 @@ def seeded(stored: Stored, model: TopicModel, seed: Edit) -> tuple[TopicModel, D
     """The model with the seed's topic, and the labels of the posts that go to it. All others keep theirs."""
     context, (topic,), step = stored.context, seed.new_topics, LocalStep.of(model)
     blank = replace(model.with_topics([topic], context.run), edits=(*model.edits, seed))
+    waiting = stored.recent.where("topic IS NULL").select("id", F.lit(_UNCOUNTED).alias("state"))
 
-    def counted(posts: DataFrame, chosen: DataFrame) -> tuple[Labelled, TopicModel]:
-        labelled = sample_labelled(model, posts, chosen.select("id", F.lit(topic).alias("topic")))
-        if labelled is None or not len(labelled.by_topic[topic].hashes):
+    def counted(posts: DataFrame, chosen: DataFrame) -> TopicModel:
+        states = chosen.select("id").join(waiting, "id", "left").selectExpr("id", f"coalesce(state, {topic}) AS topic")
+        labelled = sample_labelled(model, posts, states)
+        found = {key: own for key, own in labelled.by_topic.items() if len(own.hashes)} if labelled else {}
+        if labelled is None or not found:
             raise NoPosts(seed)
-        return labelled, with_own_topics(blank, labelled, step)
+        uncounted = found.pop(_UNCOUNTED, None)
+        trial = with_own_topics(blank, labelled._replace(by_topic=found), step)
+        return with_first_counts(trial, topic, uncounted, labelled.share) if uncounted else trial
 
     first = context.hold(_first_posts(stored, model, seed))
     enriched = stored.read(first)
-    _, trial = counted(enriched, first)
+    trial = counted(enriched, first)
     enriched = stored.read(_candidates(stored, model, trial), already=enriched)
-    formers = stored.labels.select("id", F.col("topic").alias("former")).dropna()  # dropped posts stay dropped
+    # Dropped posts stay dropped, but one that waits was only nearest to the dropped topic.
+    is_dropped = F.lit(False)
+    if reasons := [dropped_reason(id_) for id_ in dropped(model.edits)]:
+        is_dropped = F.coalesce("reason", F.lit("")).isin(reasons) & F.col("state").isNull()
+    formers = stored.labels.join(waiting, "id", "left").where(~is_dropped)
+    formers = formers.selectExpr("id", "coalesce(topic, -1) AS former")
     for _ in range(_MOST_ROUNDS):
         labels = label_posts(trial, enriched, exchange=context.exchange)
         won = context.hold(context.hold(labels).where(f"topic = {topic} AND fits").join(formers, "id", "inner"))
-        size, (_, trial) = trial.sizes[-1], counted(enriched, won)
+        size, trial = trial.sizes[-1], counted(enriched, won)
         if trial.sizes[-1] < _LEAST_GROWTH * size:
             break
     return trial, redirected(won, trial)

@@ -67,6 +67,8 @@ def _describe(
     texts = sampled_texts(thinned(topic_samples.rows, read, quota), pages.rows_if_any, quota // POSTS_PER_PAGE)
     model, terms = spelt(model, joined(words.rows, recent_words.rows_if_any), texts, context.config.text, read)
     described = model.metadata.get("described_sizes", {}) | {str(topic): size for topic, size in read.items()}
+    shown = map(str, model.topic_ids[model.is_shown].tolist())  # one that an undo brings back must be read again
+    described = {topic: described[topic] for topic in shown if topic in described}
     model = replace(model, metadata=model.metadata | {"described_sizes": described})
     model = with_written_names(model, terms, topic_samples.rows, posts.rows, sizes, context.config.names)
     counts = {
@@ -79,11 +81,16 @@ def _describe(
     return Description(model, terms, census, counts)
 
 
+def given_names(topics: DataFrame | None) -> dict[int, str]:
+    """Those that the user has given, by an edit or by SQL."""
+    named = [] if topics is None else topics.where(_IS_NAMED).collect()
+    return {row.topic: row.name for row in named if row.name}
+
+
 def _build_topics(
     context: Context, description: Description, new_names: Mapping[int, str | None], stored_topics: DataFrame | None
 ) -> DataFrame:
-    named = [] if stored_topics is None else stored_topics.where(_IS_NAMED).collect()
-    names = {row.topic: row.name for row in named} | dict(new_names)
+    names = {**given_names(stored_topics), **new_names}
     rows = topic_rows(description.model, description.terms, description.census.sizes, names)
     return schemas.from_arrow(context.spark, rows).coalesce(1)
 
@@ -97,7 +104,7 @@ def _build_topic_days(topic_counts: Revision) -> DataFrame:
 
 
 def topic_rows(
-    model: TopicModel, terms: pa.Table, sizes: Mapping[int, Size], given_names: Mapping[int, str | None]
+    model: TopicModel, terms: pa.Table, sizes: Mapping[int, Size], given: Mapping[int, str | None]
 ) -> pa.Table:
     names, total = names_and_summaries(model, terms), max(sum(size.distinct_posts for size in sizes.values()), 1)
     model, rows = model.shown(), []
@@ -106,14 +113,14 @@ def topic_rows(
         rows.append(
             {
                 "topic": topic,
-                "name": given_names.get(topic) or automatic,
+                "name": given.get(topic) or automatic,
                 "theme": model.theme_of.get(topic),
                 "posts": size.posts,
                 "distinct_posts": size.distinct_posts,
                 "share": size.distinct_posts / total,
                 "auxiliary_share": float(share),
                 "first_run": int(first_run),
-                "automatic_name": None if given_names.get(topic) == automatic else automatic,
+                "automatic_name": None if given.get(topic) == automatic else automatic,
                 "summary": summary,
             }
         )
