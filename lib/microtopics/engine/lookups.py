@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Collection
+from datetime import date
 from functools import reduce
 from itertools import pairwise
 from os.path import commonprefix
@@ -14,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 _FEW_KEYS = 100_000  # a few megabytes, which the driver sends to every task
 _RANGES = 8  # each costs a comparison in every row that is read
+_MOST_SPANS = 16  # of days in one condition; the last takes in all later days
 
 
 def having(rows: DataFrame, column: str, keys: DataFrame) -> DataFrame:
@@ -37,6 +39,18 @@ def among(rows: DataFrame, column: str, values: pa.Array | Collection[Any]) -> D
     bounds = reduce(operator.or_, (F.col(column).between(*ends) for ends in _ranges(wanted[column].to_pylist())))
     keys = F.broadcast(rows.sparkSession.createDataFrame(wanted, from_arrow_schema(wanted.schema)))
     return rows.where(bounds).join(keys, column, "left_semi").select(*rows.columns)
+
+
+def around_days(days: Collection[date | None], reach: int, column: str = "stored.day") -> str:
+    """An SQL condition that holds within `reach` of these days. Its literal bounds let Delta skip files."""
+    spans: list[list[int]] = []
+    for day in sorted(day.toordinal() for day in days if day):
+        if not spans or (day - reach > spans[-1][1] + 1 and len(spans) < _MOST_SPANS):
+            spans.append([day - reach, day])
+        spans[-1][1] = day + reach
+    ends = ([date.fromordinal(min(max(end, 1), date.max.toordinal())) for end in span] for span in spans)
+    tests = [f"{column} BETWEEN DATE '{first}' AND DATE '{last}'" for first, last in ends]
+    return f"({' OR '.join(tests + [f'{column} IS NULL'] * (None in days))})"
 
 
 def _ranges(ordered: list[Any]) -> list[tuple[Any, Any]]:

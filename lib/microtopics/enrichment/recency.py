@@ -1,6 +1,6 @@
 """How long a link is passed around, and from that, how fast a hashtag's chatter ages."""
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from microtopics import schemas
@@ -25,9 +25,8 @@ def url_variance(links: DataFrame) -> DataFrame:
         F.var_pop(days).alias("variance"),
         F.count(days).alias("timed_shares"),
         F.avg(days).alias("mean"),
-        _all_hashtags(),
     )
-    return schemas.conform(spread, schemas.URL_VARIANCE)
+    return _with_hashtags(spread, links)
 
 
 def merged_variance(counted: DataFrame, more: DataFrame) -> DataFrame:
@@ -42,13 +41,15 @@ def merged_variance(counted: DataFrame, more: DataFrame) -> DataFrame:
         (F.sum(squares) / F.nullif(F.sum(weight), F.lit(0))).alias("variance"),
         F.sum(weight).alias("timed_shares"),
         F.max("centre").alias("mean"),
-        _all_hashtags(),
     )
-    return counted.join(more, "url", "left_anti").unionByName(schemas.conform(merged, schemas.URL_VARIANCE))
+    return counted.join(more, "url", "left_anti").unionByName(_with_hashtags(merged, parts))
 
 
-def _all_hashtags() -> Column:
-    return F.sort_array(F.array_distinct(F.flatten(F.collect_list("hashtags")))).alias("hashtags")
+def _with_hashtags(figures: DataFrame, links: DataFrame) -> DataFrame:
+    # By pairs, since a viral link would otherwise gather a list for each of its posts.
+    pairs = links.select("url", F.explode("hashtags").alias("hashtag")).distinct()
+    lists = pairs.groupBy("url").agg(F.sort_array(F.collect_list("hashtag")).alias("hashtags"))
+    return schemas.conform(figures.join(lists, "url", "left"), schemas.URL_VARIANCE)
 
 
 def hashtag_days(posts: DataFrame) -> DataFrame:

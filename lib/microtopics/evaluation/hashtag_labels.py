@@ -62,7 +62,7 @@ def hide_hashtags(posts: DataFrame, ids: DataFrame, settings: TextSettings, time
     Their copies and reposts, which would teach the model the answer, are left out. They also leave their
     threads, whose other posts tend to use the same hashtag.
     """
-    keyed = posts.withColumn("draw", F.expr(f"xxhash64({_WORDS})"))
+    keyed = hold_in_memory(posts.withColumn("draw", F.expr(f"xxhash64({_WORDS})")))
     held_out = keyed.join(F.broadcast(ids), "id", "left_semi")
     others = keyed.join(F.broadcast(held_out.select("draw")), "draw", "left_anti").drop("draw")
     for pointer in ("parent_id", "conversation_id"):

@@ -11,7 +11,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from microtopics import files, schemas
 from microtopics.engine.frames import at_once
-from microtopics.engine.lookups import having
+from microtopics.engine.lookups import around_days, having
 from microtopics.store.delta import Tables, quoted
 from microtopics.store.journal import pending_change
 from microtopics.store.lake import Lake
@@ -60,16 +60,20 @@ def _commit(tables: Tables, name: str, change: Change, mark: str) -> None:
     if change.whole:
         tables.write(name, change.rows, "overwrite" if tables.exists(name) else "append", mark)
         return
-    if change.stale is None or _matches_nothing(tables, name, change.stale):
+    stale, within = change.stale, change.within
+    if stale is not None and len(stale.columns) == 1:
+        # A MERGE would read every file to find its rows, or to find that there are none. A single key is never null.
+        found = having(tables.read(name), stale.columns[0], stale)
+        if "day" in GRAPH[name].order:
+            days = {row.day for row in found.select("day").distinct().collect()}
+            stale, within = (stale, around_days(days, 0)) if days else (None, None)
+        elif found.isEmpty():
+            stale = None
+    if stale is None:
         tables.write(name, change.rows, "append", mark)
     else:
-        tables.exchange_rows(name, change.stale, change.rows, change.within, mark)
+        tables.exchange_rows(name, stale, change.rows, within, mark)
     tables.join_small_files(name)
-
-
-def _matches_nothing(tables: Tables, name: str, stale: DataFrame) -> bool:
-    """A MERGE would read every file to find that out. No single key is ever null."""
-    return len(stale.columns) == 1 and having(tables.read(name), stale.columns[0], stale).isEmpty()
 
 
 def _respecting_others(tables: Tables, table: Table, change: Change, read: int, run: int) -> Change:

@@ -1,7 +1,6 @@
 """Each hashtag's days, how fast its chatter ages, and its terms."""
 
 from collections import Counter
-from collections.abc import Collection
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from microtopics import schemas
+from microtopics.engine.lookups import around_days
 from microtopics.enrichment.hashtag_terms import LONGEST_REACH, hashtag_chatter, hashtag_uses, ranked_terms, wanted_days
 from microtopics.enrichment.recency import hashtag_days, hashtag_recency
 from microtopics.enrichment.repeats import first_copies, mark_repeats
@@ -17,7 +17,6 @@ from microtopics.tables.table import Change, Context, Revision, Table
 
 SCORED_AT_ONCE = 50_000  # uses of hashtags; so many are scored in a second or two
 _MOST_UNSCORED = 0.01  # of the uses in the window, which has 60 days. So at a steady rate, a day's posts never wait.
-_MOST_SPANS = 16  # of days in one condition; the last takes in all later days
 
 
 def _has_hashtags(batch: Batch) -> bool:
@@ -143,18 +142,6 @@ def _update_hashtag_terms(chatter: Change | None) -> Change | None:
 
 def _uses_by_day(posts: DataFrame) -> Counter[date | None]:
     return Counter(dict(hashtag_days(posts).groupBy("day").agg(F.sum("posts")).collect()))
-
-
-def around_days(days: Collection[date | None], reach: int, column: str = "stored.day") -> str:
-    """An SQL condition that holds within `reach` of these days. Its literal bounds let Delta skip files."""
-    spans: list[list[int]] = []
-    for day in sorted(day.toordinal() for day in days if day):
-        if not spans or (day - reach > spans[-1][1] + 1 and len(spans) < _MOST_SPANS):
-            spans.append([day - reach, day])
-        spans[-1][1] = day + reach
-    ends = ([date.fromordinal(min(max(end, 1), date.max.toordinal())) for end in span] for span in spans)
-    tests = [f"{column} BETWEEN DATE '{first}' AND DATE '{last}'" for first, last in ends]
-    return f"({' OR '.join(tests + [f'{column} IS NULL'] * (None in days))})"
 
 
 HASHTAG_DAYS = Table(

@@ -6,8 +6,8 @@ from pyspark.sql import functions as F
 from microtopics.description import hashtag_peaks
 from microtopics.description.hashtag_peaks import busiest_days, day_key, with_words
 from microtopics.description.sizes import Census
+from microtopics.engine.lookups import around_days
 from microtopics.tables.batch import Batch
-from microtopics.tables.hashtags import around_days
 from microtopics.tables.merging import joined
 from microtopics.tables.table import Change, Context, Revision, Table
 
