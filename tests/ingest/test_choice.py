@@ -137,6 +137,12 @@ TABLES = [
     "评论ID={id}; 上级评论ID={parent}; 用户昵称={handle}; 评论内容={text}; 评论时间={iso}; 评论数=3",
     "tweetid={id}; description={text}; pubdate={iso}; Name (click to view profile)={handle}; followers=3",
     "id={id}; date={iso}; body_html=<p>{text}</p>; body_plain={text}",
+    "uri={id}; did={handle}; created_at={iso}; text={text}; reply_parent_uri={parent}; reply_parent_did={answered}",
+    "toot_id={id}; content={text}; posted_at={iso}; mastodon_username={handle}",
+    "comment_id={id}; author_hash={handle}; text={text}; published_at={iso}",
+    "id={id}; date={iso}; message={text}; from_id._=PeerUser; from_id.user_id={handle}",
+    "微博id={id}; 微博发布时间={local:%FT%T}+02:00; 发布人账号={handle}; 微博中文内容={text}",
+    "用户名=town; 微博内容=What is new in town?; 评论用户名={handle}; 评论内容={text}; 评论时间={iso}",
 ]
 NESTED = [
     "id={id}; snippet.videoId=abc123; snippet.topLevelComment.id={id}; "
@@ -208,6 +214,32 @@ def test_posts_in_two_places_must_be_named(read):
     assert_right(read(content, columns={"text": "answers.body"}), PLAIN)
 
 
+@pytest.mark.parametrize(
+    ("name", "cell", "field", "meant"),
+    [
+        ("referenced_tweets", "[<Reference id=5 type=quoted, <Reference id=77 type=replied_to]", "parent_id", "77"),
+        ("referenced_tweets", "[<Reference id=77 type='retweeted'>]", "repost_of", "77"),
+        ("reply_to", "ReplyHeader(reply_to_msg_id=77, reply_to_peer_id=None)", "parent_id", "77"),
+        ("from_id", "PeerUser(user_id=77)", "author", "77"),
+        ("links", "[Link(text='a.org…', url='https://a.org/b', indices=(1, 9))]", "urls", ["https://a.org/b"]),
+        ("urls_list", "['https://a.org/b']", "urls", ["https://a.org/b"]),
+        ("external_uri", "https://a.org/b", "urls", ["https://a.org/b"]),
+        ("retweeted_status", IDS[1], "repost_of", IDS[1]),
+        ("retweets", "77", "repost_of", None),
+        ("被转发微博ID", "77", "repost_of", "77"),
+        ("authorChannelId", "UC77", "author_id", "UC77"),
+        ("langs", "['en', 'de']", "language", "en"),
+    ],
+)
+def test_a_cell_is_read_as_a_program_printed_it(read, name, cell, field, meant):
+    (post,) = read(table([["id", "text", name], [IDS[0], TEXTS[0], cell]]))
+    assert getattr(post, field) == meant
+
+
+def test_titles_without_bodies_get_reddits_prefix(read):
+    assert read("id,title,subreddit\n11rabq,The ferry is late,town\n")[0].id == "t3_11rabq"
+
+
 def test_a_key_that_first_occurs_late_is_found(read):
     posts = [{"id": 10_000 + n, "text": "rain"} for n in range(1200)]
     posts[300]["in_response_to_id"], posts[1100]["lang"] = 10_299, "en"
@@ -272,6 +304,8 @@ def test_two_plausible_readings_stop_the_run(read, columns, message):
         ("['the', \"ferry's\", 'late']", "the ferry's late"),
         ("b'caf\\xc3\\xa9\\nlate'", "café\nlate"),
         ("[ Removed by Reddit ]", ""),
+        ('{"text":"late"},{"text":"\\n"},{"text":"again"}', "late\nagain"),
+        ("Ferry(late=True) says the app", "Ferry(late=True) says the app"),
         ("Fish &amp; chips &lt;3 &#128031; at x.org/?a&copy=2", "Fish & chips <3 🐟 at x.org/?a&copy=2"),
         ("if a < b then <br> is no tag & stays", "if a < b then <br> is no tag & stays"),
     ],

@@ -321,6 +321,15 @@ def test_weibos_times_are_chinas_whatever_the_setting(read):
     assert (post.text, post.created_at, post.time_note) == ("今天下雨", NOON, None)
 
 
+def test_any_header_that_names_weibo_has_chinas_time(read):
+    assert read("微博发布时间,微博中文内容\n2024-01-01 20:00,今天下雨\n")[0].created_at == NOON
+
+
+def test_blueskys_names_may_be_in_snake_case(read):
+    record = {"text": "rain", "created_at": "2024-01-01T12:00:00Z"}
+    assert read([{"uri": "at://did:plc:a/app.bsky.feed.post/1", "record": record}])[0].created_at == NOON
+
+
 def test_joined_exports_are_read_line_by_line(read):
     assert [post.id for post in read([V1, V1, V2, STATUS, SUBMISSION])] == ["20", "20", "21", "5", "t3_abc"]
 

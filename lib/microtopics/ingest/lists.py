@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from microtopics.ingest.arrays import NULLS, Column, Faults, each, is_list, mask, nested, trimmed, values
 from microtopics.ingest.ids import read_ids
-from microtopics.ingest.nesting import printed_objects
+from microtopics.ingest.nesting import is_printed_list, printed_objects
 from microtopics.ingest.records import Unreadable
 
 _ENTITY_COLUMNS = {"persons": "person", "organizations": "organization", "locations": "location"}
@@ -61,7 +61,7 @@ def items_of(printed: str) -> Sequence[str]:
 
 def links_of(cell: object) -> list[str]:
     """The links in a cell. Of an object that describes a link, in a list or printed, it gives the expanded form."""
-    if isinstance(cell, str) and cell.lstrip("[ ").startswith("{"):
+    if isinstance(cell, str) and (cell.startswith("{") or is_printed_list(cell)):
         cell = printed_objects(cell)
     items = _split([cell] if isinstance(cell, dict) else cell, _BETWEEN_LINKS)
     links = (next(filter(None, map(item.get, _LINK_KEYS)), None) if isinstance(item, dict) else item for item in items)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pydantic_core import from_json
 
 from microtopics.ingest.arrays import NULLS, Column, values
 
@@ -16,10 +18,13 @@ Sample = dict[Path, list[Any]]
 
 _DEEPEST = 8  # X's own web pages, the deepest that we know, have the author's handle at 6.
 _MOST_FIELDS = 200  # An object with more keys than this has data for keys.
-_PRINTED_OBJECT = re.compile(r"\{(?:[^{}]|\{[^{}]*\})*\}")
-_PRINTED_FIELD = re.compile(
-    r"""['"](\w+)['"]: ?(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(-?[\d.]+|[Tt]rue|[Ff]alse))"""
-)
+# An object is printed as {'id': 1}, or with its class as Link(id=1) or <Link id=1>.
+_WITH_CLASS = re.compile(r"[A-Z]\w+\(\w+=.*\)|<[A-Z]\w+ \w+=.*", re.DOTALL)
+_PRINTED_LIST = re.compile(rf"\[ *(?:\{{|{_WITH_CLASS.pattern})")
+_PRINTED_OBJECT = re.compile(r"\{(?:[^{}]|\{[^{}]*\})*\}|\b[A-Z]\w+\((?:[^()]|\([^()]*\))*\)|<[A-Z]\w+ [^<>]*")
+_QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)["]"""
+_PRINTED_FIELD = re.compile(rf"""['"](\w+)['"]: ?(?:{_QUOTED}|(-?[\d.]+|[Tt]rue|[Ff]alse))""")
+_PRINTED_ARGUMENT = re.compile(rf"\b(\w+)=(?:{_QUOTED}|([\w.-]++)(?!\())")
 
 
 def dotted(path: Path) -> str:
@@ -39,14 +44,32 @@ def as_object(value: object) -> dict[str, Any] | None:
     A list of references, each a `type` and an `id`, counts as an object with the types for keys.
     """
     if isinstance(value, str) and value.startswith(("{'", '{"')) and value.endswith("}"):
-        fields: dict[str, Any] = {}
-        for key, *written in _PRINTED_FIELD.findall(value):
-            fields.setdefault(key, "".join(written))
-        return fields
-    items = printed_objects(value) if isinstance(value, str) and value.startswith("[{") else value
+        return _printed_fields(value, _PRINTED_FIELD) | _joined_text(value)
+    if isinstance(value, str) and _WITH_CLASS.fullmatch(value):
+        return _printed_fields(value, _PRINTED_ARGUMENT)
+    items = printed_objects(value) if isinstance(value, str) and is_printed_list(value) else value
     if isinstance(items, list) and items and all(isinstance(i, dict) and i.keys() == {"type", "id"} for i in items):
         return {str(item["type"]): {"id": item["id"]} for item in items}
     return value if isinstance(value, dict) else None
+
+
+def _printed_fields(printed: str, field: re.Pattern[str]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for key, *written in field.findall(printed):
+        fields.setdefault(key, "".join(written))
+    return fields
+
+
+def _joined_text(printed: str) -> dict[str, str]:
+    """A text with links or line breaks may come in pieces: {"text": "a"},{"text": "b"}."""
+    with suppress(ValueError, KeyError, TypeError):
+        if printed.startswith('{"text"'):
+            return {"text": "".join(piece["text"] for piece in from_json(f"[{printed}]"))}
+    return {}
+
+
+def is_printed_list(text: str) -> bool:
+    return _PRINTED_LIST.match(text) is not None
 
 
 def printed_objects(text: str) -> list[dict[str, Any] | None]:

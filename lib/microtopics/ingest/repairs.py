@@ -30,6 +30,7 @@ _WRITTEN_BREAK = re.compile(r"([A-Za-z]:\\\S*|\\\\)|(?:\\r)?\\n")  # The first g
 _NO_TITLE = (*NULLS, *WITHDRAWN, "Comment", "comment", "Reply", "reply")  # Collectors give these to comments.
 _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
 _PRIVATE_FLAGS = ("true", "1", "1.0", "yes", "private")
+_IDS = {"id", "parent_id", "thread_id", "repost_of", "author_id"}
 _SHORTEST_ID = 5  # A shorter one is in any link by chance.
 Columns = dict[str, Column]
 
@@ -37,7 +38,7 @@ Columns = dict[str, Column]
 def repaired(given: Mapping[str, Column], reading: Reading, faults: Faults) -> Columns:
     columns = dict(given)
     if reading.columns and not reading.is_by_name:
-        for repair in (_texts, _times, _typed_references, _unquoted, _references, _accounts, _links):
+        for repair in (_texts, _times, _typed_references, _unquoted, _references, _accounts, _links, _languages):
             columns |= repair(columns, reading, faults)
     return columns
 
@@ -132,7 +133,7 @@ def _typed_references(columns: Columns, *_: object) -> Columns:
 
 def _unquoted(columns: Columns, reading: Reading, _: Faults) -> Columns:
     """Some programs put an id in quotes inside its cell, to keep a spreadsheet from rounding it."""
-    names = columns.keys() & {"id", "parent_id", "thread_id", "repost_of"} if "quotes" in reading.repairs else ()
+    names = columns.keys() & _IDS if "quotes" in reading.repairs else ()
     return {name: pc.utf8_trim(_written(columns[name]), '"') for name in names}
 
 
@@ -186,6 +187,13 @@ def _links(columns: Columns, reading: Reading, faults: Faults) -> Columns:
         is_expanded = urls[-1] and isinstance(text, str) and not any(map(_SHORT_LINK.match, urls[-1]))
         short_urls.append(_SHORT_LINK.findall(text) if is_expanded else [])
     return {"urls": urls, "short_urls": short_urls}
+
+
+def _languages(columns: Columns, *_: object) -> Columns:
+    """Of a list of languages, the first."""
+    if "language" not in columns:
+        return {}
+    return {"language": pc.replace_substring_regex(_written(columns["language"]), r"^\[\W*([\w-]*).*\]$", r"\1")}
 
 
 def _written(column: Column) -> pa.Array:

@@ -10,6 +10,7 @@ from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS, REFERENCE_TYPES
 
 _FEWEST_ROWS = 5  # Fewer values are all different by chance.
 _SHORTEST_ID = 5  # Shorter numbers, such as counts of likes, are among the ids by chance.
+_LONG_NUMBER = re.compile(r"\d{15,}")  # No count or time in milliseconds is as long.
 _DRESSING = re.compile(rf"^{FULLNAME}|\.0$")
 
 
@@ -101,7 +102,8 @@ def thread_id(column: Candidate, chosen: Chosen) -> Merit:
 def repost_of(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("repost_of")
     is_named = column.says("repost", "id") and ("id" in column.tags or "of" in words_of(column.name))
-    if not (usual or is_named) or not _holds_ids(column, chosen.get("id"), usual):
+    is_sure = usual or (column.says("repost") and column.mostly(_LONG_NUMBER.fullmatch))
+    if not (is_sure or is_named) or not _holds_ids(column, chosen.get("id"), is_sure):
         return None
     return bool(column.fullness), usual, "str" in words_of(column.name)
 

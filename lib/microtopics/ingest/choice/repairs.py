@@ -81,7 +81,8 @@ def _has_bare_reddit_ids(chosen: Chosen, header: tuple[str, ...]) -> bool:
         return False
     if above := chosen.get("parent_id") or chosen.get("thread_id"):
         return references.has_fullnames(above)
-    return "title" in chosen and not {"selftext", "subreddit"}.isdisjoint(map(str.casefold, header))
+    has_titles = "title" in chosen or chosen["text"].says("title")
+    return has_titles and not {"selftext", "subreddit"}.isdisjoint(map(str.casefold, header))
 
 
 def _has_parents_in_ids(ids: Candidate) -> bool:

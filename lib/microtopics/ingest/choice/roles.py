@@ -8,7 +8,7 @@ from typing import Any
 from microtopics.errors import UserError
 from microtopics.ingest.choice import references, texts, times
 from microtopics.ingest.choice.candidates import LINK, Candidate, Chosen, Merit
-from microtopics.ingest.choice.names import UNKNOWN, words_of
+from microtopics.ingest.choice.names import UNKNOWN, names_comment, words_of
 from microtopics.ingest.nesting import Path, Sample, dotted
 from microtopics.ingest.settings import Role
 
@@ -16,7 +16,7 @@ _SHORTENED = re.compile(r"https?://(?:t\.co|bit\.ly|ow\.ly|buff\.ly|tinyurl\.com
 _HANDLE = re.compile(r"@?[\w.-]*[^\W\d][\w.-]*")
 
 
-def _author(column: Candidate, _: Chosen) -> Merit:
+def _author(column: Candidate, chosen: Chosen) -> Merit:
     """A handle comes first, then a name that is shown, then an account's id, and last a column called just "name"."""
     usual = column.usualness("author")
     if not (usual or _may_be_author(column)):
@@ -24,7 +24,8 @@ def _author(column: Candidate, _: Chosen) -> Merit:
     is_name = "id" not in column.tags and not column.is_number
     looks_like_handle = column.share(lambda text: " " in text) <= 0.1, column.mostly(lambda text: text[0] == "@")
     says_handle = "handle" in column.tags or column.name.casefold() == "author"
-    by_name = says_handle, usual, column.tags.isdisjoint(("shown", "full")), -len(column.tags)
+    is_of_comment = names_comment(column.name) and names_comment(chosen["text"].name)
+    by_name = is_of_comment, says_handle, usual, column.tags.isdisjoint(("shown", "full")), -len(column.tags)
     return column.fullness, column.tags != {"name"}, is_name, looks_like_handle, by_name
 
 
@@ -50,7 +51,8 @@ def _author_id(column: Candidate, _: Chosen) -> Merit:
 
 def _links(column: Candidate, chosen: Chosen) -> Merit:
     usual = column.usualness("urls")
-    if not (usual or column.says("link links expanded")) or column.is_number or column.is_flag:
+    is_named = column.says("link links expanded") or (column.says("expanded", "id") and "uri" in words_of(column.name))
+    if not (usual or is_named) or column.is_number or column.is_flag:
         return None
     if not usual and column.filled and not column.mostly(LINK.search):
         return None
@@ -95,7 +97,7 @@ _MERITS: dict[Role, Callable[[Candidate, Chosen], Merit]] = {
     **{role: partial(_by_name, role) for role in ("language", "visibility", "persons", "organizations", "locations")},
     "vector": partial(_by_name, "vector"),
 }
-_COMMENTED = {"post", "submission", "video", "story", "article"}
+_COMMENTED = {"post", "submission", "video", "story", "article", "微博"}
 # A wrong guess between equals would give wrong posts, times or threads. Of equal ids or links, either will do.
 _NEVER_GUESSED = ("text", "created_at", "author", "parent_id")
 
@@ -103,7 +105,8 @@ _NEVER_GUESSED = ("text", "created_at", "author", "parent_id")
 def choose_columns(source: str, sample: Sample, fixed: Mapping[Role, Path | None]) -> dict[Role, Candidate]:
     """`fixed` has the roles that are settled already, with None for those that stay empty."""
     chosen: dict[Role, Candidate] = {}
-    columns = [Candidate(path, cells) for path, cells in sample.items() if any(path)]
+    # A field called "_" only names its object's type.
+    columns = [Candidate(path, cells) for path, cells in sample.items() if any(path) and dotted(path)[-2:] != "._"]
     above = _of_post_above(columns)
     for role in _MERITS:
         if role in fixed:
@@ -125,7 +128,7 @@ def choose_columns(source: str, sample: Sample, fixed: Mapping[Role, Path | None
 
 def _of_post_above(columns: list[Candidate]) -> set[Path]:
     """A table of comments often repeats the text, the time and the author of the post under which they stand."""
-    comments = (column for column in columns if "comment" in words_of(column.name) and column.says("post id text"))
+    comments = (column for column in columns if names_comment(column.name) and column.says("post id text"))
     if not any(all(c.texts) and c.variety > 0.9 and ("id" in c.tags or not c.is_number) for c in comments):
         return set()
     return {column.path for column in columns if _COMMENTED & {*words_of(column.name)} and column.variety < 0.9}

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from microtopics.errors import UserError
 from microtopics.ingest.arrays import NULLS
-from microtopics.ingest.choice.names import names_text, tags_of
+from microtopics.ingest.choice.names import names_comment, names_text, tags_of
 from microtopics.ingest.choice.repairs import find_placeholders, find_repairs
 from microtopics.ingest.choice.roles import choose_columns
 from microtopics.ingest.columns import ALL_COLUMNS, find_columns, find_path, listed
@@ -74,9 +74,12 @@ def _precedent(source: Source, blank: Reading, sample: Sample, earlier: Readings
 
 
 def _reading(source: Source, blank: Reading, sample: Sample, earlier: Readings) -> Reading:
-    named = {**(weibo.columns(blank.header) if source.layout else {}), **blank.named}
-    fixed = {role: _named_path(source, blank, sample, role, name) for role, name in named.items()}
     precedent = _precedent(source, blank, sample, earlier)
+    # A crawler's columns are those of a post, which a table of comments only repeats.
+    has_comments = any(names_comment(name) and "text" in tags_of(name) for name in blank.header)
+    is_crawled = source.layout and (not has_comments or (precedent and precedent.is_by_name))
+    named = {**(weibo.columns(blank.header) if is_crawled else {}), **blank.named}
+    fixed = {role: _named_path(source, blank, sample, role, name) for role, name in named.items()}
     if precedent and precedent.is_by_name:
         usual = {role: (blank.header[at],) for role, at in find_columns(blank.header, named).items()}
         columns = {**usual, **{role: path for role, path in fixed.items() if path}}

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from microtopics.ingest.choice.candidates import LINK, PROSE, Candidate, Chosen, Merit
-from microtopics.ingest.choice.names import UNKNOWN, names_text, words_of
+from microtopics.ingest.choice.names import UNKNOWN, names_comment, names_text
 
 _UNNAMED, _TITLE, _SUMMARY, _NAMED = range(4)  # How surely a column's name says that it is the text.
 _SAME_START = 15  # Characters. Platforms cut a long text much later than this.
@@ -46,7 +46,7 @@ def title(column: Candidate, chosen: Chosen) -> Merit:
         return None
     titles = [cell for cell in column.filled if cell not in placeholders(column)]
     is_own = len(set(titles)) >= 0.9 * len(titles) or not all(chosen["text"].texts)
-    is_of_another = "comment" in words_of(chosen["text"].name) or column.is_number
+    is_of_another = names_comment(chosen["text"].name) or column.is_number
     return (column.fullness,) if titles and is_own and not is_of_another else None
 
 

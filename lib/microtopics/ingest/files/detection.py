@@ -121,7 +121,8 @@ def _csv(file: Source, lines: list[str], settings: InputSettings, earlier: Readi
         raise refusal(file.name, f"line {layout.header_line}", str(error)) from None
     if settings.format in exports.PLATFORMS:
         raise UserError(f"{file.name} is not JSON, which --format {settings.format} reads. Drop that option.")
-    is_weibo = settings.format == "weibo" or (bool(weibo.columns(layout.header)) and settings.format == "auto")
+    looks_like_weibo = weibo.columns(layout.header) if own.is_by_name else weibo.recognises(layout.header)
+    is_weibo = settings.format == "weibo" or (looks_like_weibo and settings.format == "auto")
     source = replace(file, format="weibo" if is_weibo else "plain", layout=layout)
     rows = csv_files.without_totals(csv_files.rows_in(iter(lines), layout, sum(map(len, lines))))
     cells = [row.cells for row in islice(rows, SAMPLE_RECORDS) if not row.fault and streams.is_decoded(row.written)]

@@ -1,6 +1,9 @@
 """Bluesky: the events of Jetstream and Tap, and the post views of its API. A post's id is its at:// URI."""
 
 import re
+from typing import Any
+
+from pydantic.alias_generators import to_snake
 
 from microtopics.ingest.records import DELETION, ERASURE, OTHER_EVENT, Json, Record, at
 
@@ -28,6 +31,12 @@ def parse(item: Json) -> Record:
 
 def _content(view: Json) -> Json:
     return view.get("record") or view.get("value") or {}
+
+
+def _field(item: Any, name: str) -> Any:
+    """Python's programs write `createdAt` as `created_at`."""
+    found = at(item, name)
+    return at(item, to_snake(name)) if found is None else found
 
 
 def _is_hidden(view: Json) -> bool:
@@ -79,7 +88,7 @@ def _post(uri: str, content: Json) -> Record:
         id=uri,
         text=content["text"],
         author=uri.split("/")[2],  # The account's DID, since events carry no handle.
-        created_at=content.get("createdAt"),
+        created_at=_field(content, "createdAt"),
         language=next(iter(content.get("langs") or ()), None),
         parent_id=at(content, "reply", "parent", "uri"),
         thread_id=at(content, "reply", "root", "uri"),
@@ -95,7 +104,9 @@ def _links(content: Json) -> list[tuple[str, str]]:
     text = content["text"].encode()
     return [
         (
-            text[at(facet, "index", "byteStart") : at(facet, "index", "byteEnd")].decode(errors="ignore"),
+            text[_field(facet.get("index"), "byteStart") : _field(facet.get("index"), "byteEnd")].decode(
+                errors="ignore"
+            ),
             part["uri"],
         )
         for facet in content.get("facets") or ()

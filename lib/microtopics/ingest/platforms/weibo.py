@@ -15,6 +15,10 @@ _NAMES: dict[Role, tuple[str, ...]] = {
 }
 
 
+def recognises(header: Sequence[str]) -> bool:
+    return bool(columns(header)) or any("微博" in name for name in header)
+
+
 def columns(header: Sequence[str]) -> dict[Role, str]:
     """The crawler's columns in a header; none if it is not a crawler's."""
     names = {name.strip() for name in header}
