@@ -219,7 +219,9 @@ def test_posts_in_two_places_must_be_named(read):
     [
         ("referenced_tweets", "[<Reference id=5 type=quoted, <Reference id=77 type=replied_to]", "parent_id", "77"),
         ("referenced_tweets", "[<Reference id=77 type='retweeted'>]", "repost_of", "77"),
-        ("reply_to", "ReplyHeader(reply_to_msg_id=77, reply_to_peer_id=None)", "parent_id", "77"),
+        ("reply_to", "ReplyHeader(reply_to_msg_id=77, reply_to_top_id=5)", "parent_id", "77"),
+        ("reply_to", "77", "parent_id", "77"),
+        ("reply_to", "783214000", "parent_id", None),
         ("from_id", "PeerUser(user_id=77)", "author", "77"),
         ("links", "[Link(text='a.org…', url='https://a.org/b', indices=(1, 9))]", "urls", ["https://a.org/b"]),
         ("urls_list", "['https://a.org/b']", "urls", ["https://a.org/b"]),
@@ -236,7 +238,13 @@ def test_a_cell_is_read_as_a_program_printed_it(read, name, cell, field, meant):
     assert getattr(post, field) == meant
 
 
-def test_titles_without_bodies_get_reddits_prefix(read):
+def test_a_submissions_address_is_no_link_without_an_id_either(read):
+    assert read("title,text,url\nLate,The ferry is late,https://www.reddit.com/r/town/comments/a/\n")[0].urls == []
+
+
+def test_bare_titles_and_threads_get_reddits_prefix(read):
+    (comment,) = read("id,submission_id,parent_id,body\njc1x7k,11rabq,t3_11rabq,So is the bus\n")
+    assert comment.conversation_id == "t3_11rabq"
     assert read("id,title,subreddit\n11rabq,The ferry is late,town\n")[0].id == "t3_11rabq"
 
 

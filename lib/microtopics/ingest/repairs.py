@@ -32,6 +32,7 @@ _SHORT_LINK = re.compile(r"https?://t\.co/\w+")
 _PRIVATE_FLAGS = ("true", "1", "1.0", "yes", "private")
 _IDS = {"id", "parent_id", "thread_id", "repost_of", "author_id"}
 _SHORTEST_ID = 5  # A shorter one is in any link by chance.
+_REDDIT_POST = "reddit.com/r/"  # Without an id, only this tells the address that every submission has.
 Columns = dict[str, Column]
 
 
@@ -151,6 +152,8 @@ def _references(columns: Columns, reading: Reading, _: Faults) -> Columns:
         }
     if "fullnames" in reading.repairs:
         ids = _written(columns["id"])
+        if "thread_id" in found:
+            found["thread_id"] = pc.replace_substring_regex(_written(found["thread_id"]), r"^([0-9a-z]+)$", r"t3_\1")
         above = pc.coalesce(*(_written(found.get(name, nothing)) for name in ("parent_id", "thread_id")))
         as_submission, as_comment = (pc.binary_join_element_wise(prefix, ids, "") for prefix in ("t3_", "t1_"))
         named = pc.if_else(mask(pc.not_equal(above, as_submission)), as_comment, as_submission)
@@ -180,10 +183,8 @@ def _links(columns: Columns, reading: Reading, faults: Faults) -> Columns:
     for links, own, text in zip(
         each(values(columns["urls"]), links_of, faults), values(ids), values(columns["text"]), strict=True
     ):
-        is_telling = own and len(own) >= _SHORTEST_ID
-        urls.append(
-            [link for link in links or () if not link.startswith(OWN_HOSTS) and not (is_telling and own in link)]
-        )
+        mark = own if own and len(own) >= _SHORTEST_ID else _REDDIT_POST
+        urls.append([link for link in links or () if not link.startswith(OWN_HOSTS) and mark not in link])
         is_expanded = urls[-1] and isinstance(text, str) and not any(map(_SHORT_LINK.match, urls[-1]))
         short_urls.append(_SHORT_LINK.findall(text) if is_expanded else [])
     return {"urls": urls, "short_urls": short_urls}

@@ -45,8 +45,14 @@ _WORDS = {
     "extra rest top level unique twitter x reddit youtube mastodon bluesky bsky telegram 中文",
 }
 _TAGS = {word: tag for tag, words in _WORDS.items() for word in words.split()}
-# Words that mean something else beside a certain tag. An author's channel is the author.
-_BESIDE = {"person": {"channel": "", "hash": "id"}, "links": {"list": ""}, "link": {"list": "links"}}
+# Words that mean something else beside a certain tag. An author's channel is the author, and
+# `reply_to_top_id` is no parent.
+_BESIDE = {
+    "person": {"channel": "", "hash": "id"},
+    "links": {"list": ""},
+    "link": {"list": "links"},
+    "to": {"top": "other"},
+}
 _KNOWN = re.compile("|".join(sorted((word for word in _TAGS if len(word) > 1), key=len, reverse=True)))
 _WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _EXPLANATION = re.compile(r"\((?:\w+ ){2,}\w+\)")  # As in "Name (click to view profile)".

@@ -11,6 +11,7 @@ from microtopics.ingest.ids import FULLNAME, PLACEHOLDERS, REFERENCE_TYPES
 _FEWEST_ROWS = 5  # Fewer values are all different by chance.
 _SHORTEST_ID = 5  # Shorter numbers, such as counts of likes, are among the ids by chance.
 _LONG_NUMBER = re.compile(r"\d{15,}")  # No count or time in milliseconds is as long.
+_SMALL_NUMBER = re.compile(r"\d{1,6}(?:\.0)?")
 _DRESSING = re.compile(rf"^{FULLNAME}|\.0$")
 
 
@@ -140,8 +141,9 @@ def _holds_ids(column: Candidate, ids: Candidate | None, is_usual: int) -> bool:
     if is_usual or _hits(column, ids):
         return True
     forms = {_form(text) for text in ids.filled} if ids else set()
-    # `reply_to` is often an account, whereas `in_reply_to` and `parent` are posts.
+    # `reply_to` is often an account, whereas `in_reply_to` and `parent` are posts. No account has a small number.
     names_post = not column.tags.isdisjoint(("id", "parent")) or "in" in words_of(column.name)
+    names_post |= column.tags == {"reply", "to"} and column.share(_SMALL_NUMBER.fullmatch) == 1
     return names_post and bool(ids) and all(_form(text) in forms for text in _references(column, ids))
 
 
