@@ -183,8 +183,8 @@ def _links(columns: Columns, reading: Reading, faults: Faults) -> Columns:
     for links, own, text in zip(
         each(values(columns["urls"]), links_of, faults), values(ids), values(columns["text"]), strict=True
     ):
-        mark = own if own and len(own) >= _SHORTEST_ID else _REDDIT_POST
-        urls.append([link for link in links or () if not link.startswith(OWN_HOSTS) and mark not in link])
+        mark = own if own and len(own) >= _SHORTEST_ID else "title" in columns and _REDDIT_POST
+        urls.append([link for link in links or () if not link.startswith(OWN_HOSTS) and not (mark and mark in link)])
         is_expanded = urls[-1] and isinstance(text, str) and not any(map(_SHORT_LINK.match, urls[-1]))
         short_urls.append(_SHORT_LINK.findall(text) if is_expanded else [])
     return {"urls": urls, "short_urls": short_urls}
