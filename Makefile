@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint setup benchmark benchmark-setup
+.PHONY: demo test test-long lint setup benchmark benchmark-setup
 
 demo: $(VENV)/.local
 	$(BIN)/microtopics demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder
+	$(BIN)/pytest -n 2 --dist loadgroup --no-loadscope-reorder -m "not long"
+
+test-long: $(VENV)/.dev
+	$(BIN)/pytest -m long
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -27,6 +30,7 @@ benchmark: benchmark-setup
 	$(BIN)/python tests/benchmarks/asking.py $(DATA)
 	$(BIN)/python tests/benchmarks/formats.py $(DATA)
 	$(BIN)/python tests/benchmarks/scale.py $(DATA)/congress
+	$(BIN)/python tests/benchmarks/refresh_cost.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/minibatches.py $(DATA)/congress
 	$(BIN)/python tests/benchmarks/cluster.py $(DATA)/labelled/crisis26.parquet
 

@@ -4,6 +4,8 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 import microtopics as mt
 from stores import rows
 
@@ -39,6 +41,7 @@ assert store.infer(late).count() == 1
 """
 
 
+@pytest.mark.long
 def test_a_connect_session_builds_the_same_store_and_refreshes_it(built, corpus, tmp_path):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

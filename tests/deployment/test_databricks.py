@@ -3,6 +3,7 @@ import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 import yaml
 from databricks.bundles.jobs import Job
 
@@ -18,6 +19,7 @@ class Widgets(dict):
     dropdown = text
 
 
+@pytest.mark.long
 def test_the_notebooks_run_in_order_on_a_catalog_store(apache_spark, tmp_path):
     spark = apache_spark
     (tmp_path / "late.csv").write_text("id,text,parent_id\nlate,sandbags at the flooded bridge #flood,0-0\n")

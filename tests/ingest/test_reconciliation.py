@@ -35,7 +35,9 @@ def deletion(id):
     return {"data": {"delete": {"tweet": {"id": id}}}}
 
 
-def test_edits_and_deletions_are_followed_and_old_exports_undo_neither(spark, save):
+@pytest.mark.parametrize("few", [claims.BROADCAST_IDS, 0])
+def test_edits_and_deletions_are_followed_and_old_exports_undo_neither(spark, save, monkeypatch, few):
+    monkeypatch.setattr(claims, "BROADCAST_IDS", few)
     old_rows = [
         row("copy", "same"),
         row("copy", "same"),

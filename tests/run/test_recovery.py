@@ -74,6 +74,7 @@ def test_what_users_did_after_a_killed_run_stays(spark, copy, tmp_path, commits)
     assert names(copy)[2] == "Mine"
 
 
+@pytest.mark.long
 def test_old_logs_column_mapping_and_deletion_vectors_on_spark(apache_spark, copy, tmp_path):
     spark, store = apache_spark, mt.Store(apache_spark, copy)
     secret = [{"id": "secret", "text": "zzyzx flood"}, {"id": "kept", "text": "rain"}]

@@ -17,8 +17,8 @@ _LAUNCHERS = {
     "DATABRICKS_RUNTIME_VERSION": "Databricks",
     "SPARK_REMOTE": "SPARK_REMOTE",
 }
-# The embedded engine's peak was 3.3 GB for 66 MB of Parquet, and 10.9 GB for 1.65 GB. Spark stays within its heap.
-_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 3e9, 5
+# The embedded engine's peak was 4.8 GB for 66 MB of Parquet, and 10.6 GB for 1.65 GB. Spark stays within its heap.
+_BASE_BYTES, _BYTES_PER_INPUT_BYTE = 4.5e9, 4
 _USABLE_SHARE = 0.75  # of the machine's memory; other programs need the rest
 _ALWAYS_FITS = 50e6  # bytes of input; on a small machine, Spark would need no less for so little
 

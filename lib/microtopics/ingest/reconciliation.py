@@ -1,6 +1,7 @@
 """Reconciles new records with the store: one post per id, after duplicates, edits and deletions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
@@ -68,7 +69,9 @@ def settle(
     if evidence is not None:
         stored = evidence.stored
         evidence = claims.with_standing(evidence, reasons, settings.include_private)
-        judged = hold(versions.judge(claims.gather(evidence), settings.timezone))
+        is_large = stored is not None and counts["posts"] > claims.BROADCAST_IDS
+        judge = partial(versions.judge_many, hold=hold) if is_large else versions.judge
+        judged = hold(judge(claims.gather(evidence), settings.timezone))
         totals = _totals(judged, settings)
         read, posts = posts, _winners(posts, judged, totals)
         if totals["judged"] and (settings.keep or (stored is not None and totals["updated"])):

@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import ArrayType
 
 from microtopics import schemas
+from microtopics.engine.frames import Hold
 from microtopics.schemas import BOOLEAN, INT, LONG, STRING, TIME
 
 # The endings. Of several, the first in the alphabet counts, so those that a post can return from come last.
@@ -95,6 +96,21 @@ def judge(claims: DataFrame, timezone: str) -> DataFrame:
         "ELSE 0 END AS edits",
         f"IF(ending.reason != '{REPLACED}', copies, 0) AS deleted",
     )
+
+
+def judge_many(claims: DataFrame, timezone: str, hold: Hold) -> DataFrame:
+    """`judge`, for a large source that is read again. A count shows the rows that only repeat a stored post."""
+    claims = hold(claims)
+    is_repeat = "count(*) = 2 AND count_if(role = 'post') = 1 AND count_if(role = 'stored') = 1"
+    counted = hold(
+        claims.groupBy("id").agg(
+            F.expr(f"{is_repeat} AND min(digest) <=> max(digest) AND count(digest) = 2 AS repeats")
+        )
+    )
+    judged = judge(claims.join(counted.where("NOT repeats"), "id", "left_semi"), timezone)
+    facts = ["false AS is_written", "false AS is_removed", "true AS was_stored", "false AS was_buried"]
+    repeats = counted.where("repeats").selectExpr("id", *facts, "1L AS duplicates", "0L AS edits", "0L AS deleted")
+    return judged.unionByName(repeats, allowMissingColumns=True)
 
 
 def columns(*expressions: str) -> list[Column]:
