@@ -36,6 +36,13 @@ def test_topics_of_one_field_share_a_theme_that_its_word_names(model):
     assert [names[theme].split(",")[0] for theme in themes[:3]] == FIELDS
 
 
+def test_a_word_of_a_themes_name_is_completed_by_its_topics_phrase(model):
+    phrases = {str(topic): f"open {FIELDS[0]}" for topic in model.topic_ids.tolist()}
+    named = replace(model, metadata={"words": {}, "names": phrases})
+    names = theme_names(named, topic_terms(named))
+    assert [names[theme].split(",")[0] for theme in by_subject(model)[:3]] == [f"open {FIELDS[0]}", *FIELDS[1:]]
+
+
 def test_a_new_topic_joins_the_theme_of_its_field(model):
     later = with_themes(refresh(model, posts([10], seed=1)), 3)
     assert later.topic_count == 10

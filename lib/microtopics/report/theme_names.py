@@ -9,9 +9,11 @@ import pyarrow as pa
 from microtopics.model import facets
 from microtopics.model.topic_model import TopicModel
 from microtopics.report.inert import shortened
+from microtopics.report.names import is_list
 
 _WORDS = 3  # they fit a chart's label
 _LONGEST_WORD = 28  # so that one long hashtag cannot fill a label
+_LONGEST_PHRASE = 20  # characters; three still fit two lines of a card
 _EXCLUSIVITY = 4  # the power of the theme's share of a word's uses; a lower one lets in "day" and "first"
 _MARKED = 0.2  # the weight of a hashtag or a mention, which seldom names more than one topic
 _SAME_STEM = 4  # bytes; two words that begin alike for this long, such as "vote" and "voters", say one thing
@@ -23,12 +25,14 @@ def theme_names(model: TopicModel, topic_terms: pa.Table) -> dict[int, str]:
     words = _spellings(topic_terms, theme_of)
     themes = np.array([theme_of[topic] for topic in model.topic_ids.tolist()])
     totals = model.counts[facets.within(model.vocabulary, facets.CONTENT)].sum(axis=0, dtype=np.float64) + 1e-9
+    topic_names = model.metadata.get("names", {})
     names: dict[int, str] = {}
     for theme, spelt in sorted(words.items()):
         counts, own = model.counts[facets.rows_of(pa.array(spelt), model.vocabulary)], themes == theme
         inside = counts[:, own].sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
         merits = np.sqrt(counts[:, own] / totals[own]) * inside**_EXCLUSIVITY
-        *others, last = _chosen(list(spelt.values()), merits, model.sizes[own] + 1)
+        phrases = [topic_names.get(str(topic), "") for topic in model.topic_ids[own].tolist()]
+        *others, last = _chosen(list(spelt.values()), merits, model.sizes[own] + 1, phrases)
         name = f"{', '.join(others)} and {last}" if others else last
         names[theme] = f"{name} ({theme})" if name in names.values() else name
     return names
@@ -45,7 +49,7 @@ def _spellings(topic_terms: pa.Table, theme_of: Mapping[int, int]) -> dict[int, 
     return words
 
 
-def _chosen(words: list[str], merits: np.ndarray, sizes: np.ndarray) -> list[str]:
+def _chosen(words: list[str], merits: np.ndarray, sizes: np.ndarray, phrases: list[str]) -> list[str]:
     """`merits` is words x topics. Each word is chosen for the topics that the earlier ones say least about."""
     merits[[word[0] in "#@" for word in words]] *= _MARKED
     chosen: list[str] = []
@@ -54,10 +58,18 @@ def _chosen(words: list[str], merits: np.ndarray, sizes: np.ndarray) -> list[str
         # The root makes a word of many topics worth more than one that fills a single topic.
         gains = (np.sqrt(covered + merits) - np.sqrt(covered)) @ sizes
         best = np.where(is_free, gains.round(2), -1).argmax()
-        chosen.append(shortened(words[best], _LONGEST_WORD))
+        part = _in_context(words[best], phrases[(merits[best] * sizes).argmax()])
+        chosen.append(shortened(part, _LONGEST_WORD))
         covered += merits[best]
-        is_free &= [_stem(word) != _stem(words[best]) for word in words]
+        said = set(map(_stem, [words[best], *part.split()]))
+        is_free &= [_stem(word) not in said for word in words]
     return chosen
+
+
+def _in_context(word: str, name: str) -> str:
+    """`name` is that of the topic that uses the word most, and may complete it: "small businesses" for "small"."""
+    is_short_phrase = len(name) <= _LONGEST_PHRASE and not is_list(name) and " and " not in name
+    return name if is_short_phrase and word.casefold() in name.casefold().split() else word
 
 
 def _stem(word: str) -> bytes:
