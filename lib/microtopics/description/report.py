@@ -26,9 +26,8 @@ from microtopics.report.terms import leading_terms
 from microtopics.report.theme_names import theme_names
 from microtopics.report.topic_map import FEWEST_TOPICS, MOST_TOPICS, TopicMap, map_topics
 from microtopics.report.volume import (
-    EARLIER_WINDOWS,
+    COMPARED_DAYS,
     MOST_BINS,
-    RECENT_DAYS,
     Span,
     Trends,
     Volume,
@@ -38,7 +37,6 @@ from microtopics.report.volume import (
 
 # With many topics, each gets a smaller part of these.
 _TERMS_IN_ALL, _BINS_IN_ALL = 20_000, 1_500_000
-_LAST_DAYS = RECENT_DAYS * (1 + EARLIER_WINDOWS)
 _REASONS = 5
 
 
@@ -127,7 +125,7 @@ def _courses(calendar: _Calendar, topics: list[Topic]) -> tuple[Volume | None, T
     ids, days, posts = (column.to_numpy() for column in calendar.cells.columns)
     cells = pc.index_in(ids, pa.array([topic.topic for topic in topics], pa.int32())).to_numpy(), days, posts
     volume = Volume.of(calendar.span, calendar.step, len(topics), *cells)
-    last_days = Span(max(calendar.span.first, calendar.span.last + 1 - _LAST_DAYS), calendar.span.last)
+    last_days = Span(max(calendar.span.first, calendar.span.last + 1 - COMPARED_DAYS), calendar.span.last)
     return volume, find_trends(Volume.of(last_days, 1, len(topics), *cells), volume.counts.sum(axis=1))
 
 
@@ -161,7 +159,7 @@ def _cells(read: Read, span: Span, step: int) -> pa.Table:
     cells = read("topic_days").selectExpr("topic", "unix_date(day) AS day", "distinct_posts AS posts")
     cells = cells.where(f"day BETWEEN {span.first} AND {span.last}")
     if step > 1:
-        cut = span.last - _LAST_DAYS
+        cut = span.last - COMPARED_DAYS
         gathered = f"IF(day > {cut}, day, least({cut}, day + ({span.last} - day) % {step})) AS day"
         cells = cells.groupBy("topic", F.expr(gathered)).agg(F.sum("posts").alias("posts"))
     return cells.toArrow()

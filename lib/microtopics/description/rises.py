@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pyspark.sql import DataFrame
 
-from microtopics.report.volume import EARLIER_WINDOWS, RECENT_DAYS, Span, Trend, Volume, find_trends
-
-_COMPARED_DAYS = RECENT_DAYS * (1 + EARLIER_WINDOWS)
+from microtopics.report.volume import COMPARED_DAYS, RECENT_DAYS, Span, Trend, Volume, find_trends
 
 
 class Rise(NamedTuple):
@@ -26,11 +24,11 @@ def rises_in(topics: np.ndarray, days: np.ndarray, posts: np.ndarray) -> tuple[i
     if not len(days):
         return None, {}
     span, (ids, rows) = Span.without_strays(days, posts), np.unique(topics, return_inverse=True)
-    first = max(span.first, span.last + 1 - 2 * _COMPARED_DAYS)
+    first = max(span.first, span.last + 1 - 2 * COMPARED_DAYS)
     daily = Volume.of(Span(first, span.last), 1, len(ids), rows, days, posts).counts
     sizes = np.bincount(rows, posts * ((days >= span.first) & (days <= span.last)))
     rises: dict[int, Rise] = {}
-    for ago in range(min(_COMPARED_DAYS, span.days)):
+    for ago in range(min(COMPARED_DAYS, span.days)):
         end = daily.shape[1] - ago
         trends = find_trends(
             Volume(Span(first, span.last - ago), 1, daily[:, :end]), sizes - daily[:, end:].sum(axis=1)

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 RECENT_DAYS, EARLIER_WINDOWS = 7, 4  # a week against the four before it, so that weekdays even out
+COMPARED_DAYS = RECENT_DAYS * (1 + EARLIER_WINDOWS)
 MOST_BINS = 5_500  # fifteen years of days
 
 _EPOCH = date(1970, 1, 1)
